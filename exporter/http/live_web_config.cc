@@ -42,8 +42,8 @@ void LiveWebConfig::reread() {
     auto next = std::make_shared<const WebConfig>(read_web_config(path_));
     if (needs_restart(*config_, *next)) {
       throw InputError(path_.string() +
-                       ": turning TLS on or off, or turning passwords or client certificates off, "
-                       "needs a restart");
+                       ": turning TLS on or off, or turning passwords, client certificates or "
+                       "their CA off, needs a restart");
     }
     const std::scoped_lock lock(config_mutex_);
     config_ = std::move(next);

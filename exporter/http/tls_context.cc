@@ -45,6 +45,16 @@ std::vector<Certificate> read_certificates(const PemSource& source) {
   return certificates;
 }
 
+// Read once, as in Go: they are many, and the configuration is read again every second.
+X509_STORE* system_authorities() {
+  static X509_STORE* const authorities = [] {
+    X509_STORE* store = X509_STORE_new();
+    if (store == nullptr || X509_STORE_set_default_paths(store) != 1) throw std::bad_alloc();
+    return store;
+  }();
+  return authorities;
+}
+
 std::string text_of(const GENERAL_NAME& name) {
   if (name.type == GEN_DNS || name.type == GEN_EMAIL || name.type == GEN_URI) {
     return {reinterpret_cast<const char*>(ASN1_STRING_get0_data(name.d.ia5)),
@@ -85,7 +95,11 @@ SslContextPointer new_server_context() {
 TlsContext::TlsContext(TlsSettings settings) : settings_(std::move(settings)) {
   ERR_clear_error();
   load_identity();
-  if (!settings_.client_ca.origin.empty()) load_client_authorities();
+  if (!settings_.client_ca.origin.empty()) {
+    load_client_authorities();
+  } else if (settings_.verify_chain) {
+    SSL_CTX_set1_cert_store(context_.get(), system_authorities());
+  }
   SSL_CTX_set_cert_verify_callback(context_.get(), verify_client, this);
   // Like Go's defaults: forward secrecy and authenticated encryption only.
   if (settings_.ciphers.empty()) settings_.ciphers = "ECDHE+AESGCM:ECDHE+CHACHA20";
@@ -134,6 +148,7 @@ bool TlsContext::checks_clients_less_than(const TlsContext& other) const {
   const TlsSettings& theirs = other.settings_;
   return settings_.verify_mode < theirs.verify_mode ||
          (theirs.verify_chain && !settings_.verify_chain) ||
+         (!theirs.client_ca.origin.empty() && settings_.client_ca.origin.empty()) ||
          (!theirs.allowed_sans.empty() && settings_.allowed_sans.empty());
 }
 

@@ -17,7 +17,7 @@ struct PemSource {
 struct TlsSettings {
   PemSource certificate;  // The server's, then any intermediates.
   PemSource key;
-  PemSource client_ca;
+  PemSource client_ca;  // The system's CAs, if absent.
   int verify_mode = SSL_VERIFY_NONE;
   bool verify_chain = false;
   std::vector<std::string> allowed_sans;  // Any, if empty.

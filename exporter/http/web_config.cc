@@ -90,9 +90,7 @@ std::shared_ptr<const TlsContext> read_tls(const WebSetting& section) {
   if (tls.certificate.origin.empty()) section.fail("needs cert_file or cert");
   if (tls.key.origin.empty()) section.fail("needs key_file or key");
   if (tls.min_version > tls.max_version) section.fail("has a min_version above its max_version");
-  const bool has_authority = !tls.client_ca.origin.empty();
-  if (tls.verify_chain && !has_authority) section.fail("needs client_ca_file to verify clients");
-  if (has_authority && !tls.verify_chain) {
+  if (!tls.client_ca.origin.empty() && !tls.verify_chain) {
     section.fail("never checks its client CA; set client_auth_type: RequireAndVerifyClientCert");
   }
   if (!tls.allowed_sans.empty() && (tls.verify_mode & SSL_VERIFY_FAIL_IF_NO_PEER_CERT) == 0) {

@@ -107,8 +107,6 @@ TEST_F(WebConfigFile, WhatWouldNotTakeEffectIsRefusedWithItsLineAndNoSecret) {
       {tls + "  min_version: TLS13\n  max_version: TLS12\n", ":1: 'tls_server_config' has a min"},
       {tls + "  cipher_suites:\n  - TLS_RSA_WITH_RC4_128_SHA\n", ":5: 'cipher_suites' takes"},
       {tls + "  client_ca: x\n", ":1: 'tls_server_config' never checks its client CA"},
-      {tls + "  client_auth_type: RequireAndVerifyClientCert\n",
-       ":1: 'tls_server_config' needs client_ca_file"},
       {tls + "  client_allowed_sans: [a]\n", ":1: 'tls_server_config' has client_allowed_sans"},
       {tls + "  client_allowed_sans: []\n", ":4: 'client_allowed_sans' is empty"},
   };
