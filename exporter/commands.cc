@@ -18,7 +18,6 @@ namespace {
 
 Settings prepare_command(const CommandLine& command_line) {
   Settings settings = load_settings(command_line);
-  configure_log(settings.log_level, settings.log_format);
   const std::filesystem::path& output = command_line.output;
   if (exists(output) && !is_regular_file(output)) {
     throw InputError(fmt::format("--output would replace {}, which is not a regular file; name one",
@@ -87,7 +86,11 @@ void run_sl2vl(const CommandLine& command_line) {
 }
 
 void run_check_config(const CommandLine& command_line) {
-  check_http_options(prepare_command(command_line).http);
+  const Settings settings = prepare_command(command_line);
+  check_http_options(settings.http);
+  if (settings.monitor.node_names.empty() && !settings.name_map_problems.empty()) {
+    throw InputError("the node name map gives no name: " + settings.name_map_problems.front());
+  }
   fmt::print("The settings and the files that they name are valid.\n");
 }
 

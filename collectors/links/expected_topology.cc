@@ -6,6 +6,7 @@
 #include <array>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "collectors/text/rate_names.h"
 
@@ -85,7 +86,8 @@ class LineCursor {
 
 bool is_node_line(std::string_view line) {
   const std::string kind = lower_case(take_word(line));
-  return (kind == "switch" || kind == "ca" || kind == "rt") &&
+  // A colon comes next in the lists of ibswitches and ibhosts.
+  return (kind == "switch" || kind == "ca" || kind == "rt") && !line.starts_with(':') &&
          line.find('"') != std::string_view::npos;
 }
 
@@ -102,6 +104,37 @@ bool is_ignored_line(std::string_view line) {
 
 bool is_topology_line(std::string_view line) { return is_link_line(line) || is_node_line(line); }
 
+// Loose on purpose: a damaged last line must be an error, and not pass for terminal output.
+bool may_be_topology_line(std::string_view line) {
+  LineCursor cursor(line);
+  if (cursor.port()) return !cursor.word().starts_with('+');  // "[1]+ Done" is a shell's job.
+  if (line.find("\"[") != std::string_view::npos) return true;
+  take_word(line);
+  return parse_number<unsigned>(take_word(line)) && line.starts_with('"');
+}
+
+// Without blank lines, comments, and what a terminal showed before and after ibnetdiscover's
+// output.
+std::vector<TextLine> topology_lines(const TextFile& file) {
+  file.refuse_binary();
+  std::vector<TextLine> lines = file.lines();
+  for (TextLine& line : lines) line.text = trim(line.text);
+  std::erase_if(lines, [](TextLine line) { return line.text.empty() || line.text[0] == '#'; });
+  const auto first = std::ranges::find_if(lines, is_topology_line, &TextLine::text);
+  if (first == lines.end() && !lines.empty()) {
+    file.fail(lines[0].number,
+              fmt::format("cannot read {}; expected what ibnetdiscover prints when run without "
+                          "--ports or --list",
+                          excerpt(lines[0].text)));
+  }
+  lines.erase(lines.begin(), first);
+  while (!lines.empty() && !is_topology_line(lines.back().text) &&
+         !may_be_topology_line(lines.back().text)) {
+    lines.pop_back();
+  }
+  return lines;
+}
+
 // The two lines of a link can differ, when one of them was edited.
 template <class Enum>
 Enum lower_known(Enum a, Enum b) {
@@ -113,8 +146,7 @@ class TopologyParser {
   explicit TopologyParser(const TextFile& file) : file_(file) {}
 
   ExpectedTopology parse() {
-    for (const TextLine& line : file_.entries(
-             is_topology_line, "what ibnetdiscover prints when run without --ports or --list")) {
+    for (const TextLine& line : topology_lines(file_)) {
       line_ = line;
       if (line.text.starts_with('[')) {
         parse_link();

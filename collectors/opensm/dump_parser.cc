@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "collectors/opensm/perfmgr_source.h"
+#include "collectors/text/text_file.h"
 
 namespace ibfabric {
 namespace {
@@ -26,6 +27,11 @@ class DumpCursor {
     if (state_ != State::kMatching) return;
     if (rest_.starts_with(literal)) return rest_.remove_prefix(literal.size());
     state_ = literal.starts_with(rest_) ? State::kOutOfText : State::kMismatch;
+  }
+
+  // The last line needs no end.
+  void end_line() {
+    if (!rest_.empty()) expect("\n");
   }
 
   // Up to `end`, which stays.
@@ -51,7 +57,8 @@ class DumpCursor {
   void number(Number& value, int base = 10) {
     if (state_ != State::kMatching) return;
     const auto [end, error] = std::from_chars(rest_.begin(), rest_.end(), value, base);
-    if (end == rest_.end()) {
+    // At the end of the text, any number but 0 may have lost digits.
+    if (end == rest_.end() && rest_ != "0") {
       state_ = State::kOutOfText;
     } else if (error != std::errc{}) {
       state_ = State::kMismatch;
@@ -101,9 +108,10 @@ void take_human_fields(DumpCursor& in, DumpRecord& record) {
     in.number(record.totals[i]);
     if (i < kErrorCounters) continue;
     in.expect(" (");
-    in.until('\n', sizeof "1024.000KB)");
+    in.until(')', sizeof "1024.000KB");
+    in.expect(")");
   }
-  in.expect("\n");
+  in.end_line();
 }
 
 void take_mach_fields(DumpCursor& in, DumpRecord& record) {
@@ -121,7 +129,7 @@ void take_mach_fields(DumpCursor& in, DumpRecord& record) {
     in.expect("\t");
     in.number(total);
   }
-  in.expect("\n");
+  in.end_line();
 }
 
 // A node's owner chooses its name, and OpenSM writes it as it is, with any quotes, tabs and line
@@ -160,22 +168,29 @@ const std::string& mach_heading() {
   return heading;
 }
 
-std::size_t parse_dump(std::string_view text, const std::function<void(const DumpRecord&)>& visit) {
-  const std::string_view heading = mach_heading();
-  const bool human = !text.starts_with('\n');
+DumpEnd parse_dump(std::string_view& text, const std::function<void(const DumpRecord&)>& visit) {
+  const std::string_view columns = std::string_view(mach_heading()).substr(1);
+  const auto after_blank_lines = [&] {
+    return text.substr(std::min(text.find_first_not_of('\n'), text.size()));
+  };
+  text = after_blank_lines();
+  const bool human = !columns.starts_with(text.substr(0, columns.size()));
   DumpRecord record;
-  std::string_view rest = text;
-  while (!heading.starts_with(rest)) {
-    if (!human && rest.starts_with(heading)) {
-      rest.remove_prefix(heading.size());
+  while (!trim(text).empty()) {
+    // Blank lines before a row of the mach form are the start of its name.
+    const std::string_view next = after_blank_lines();
+    if (!human && next.starts_with(columns)) {
+      text = next.substr(columns.size());
       continue;
     }
-    const DumpCursor::State state = take_record(rest, human, record);
-    if (state == DumpCursor::State::kOutOfText) break;
-    if (state == DumpCursor::State::kMismatch) return text.size() - rest.size();
+    if (columns.starts_with(next)) return DumpEnd::kCut;
+    if (human) text = next;
+    const DumpCursor::State state = take_record(text, human, record);
+    if (state == DumpCursor::State::kOutOfText) return DumpEnd::kCut;
+    if (state == DumpCursor::State::kMismatch) return DumpEnd::kDamaged;
     visit(record);
   }
-  return std::string_view::npos;
+  return DumpEnd::kWhole;
 }
 
 }  // namespace ibfabric

@@ -26,8 +26,10 @@ struct DumpRecord {
 // What the `mach` form has before each node: an empty line, then the columns' names.
 const std::string& mach_heading();
 
+enum class DumpEnd : std::uint8_t { kWhole, kCut, kDamaged };
+
 // Visits the complete records of either form, and so is right on a dump that is cut anywhere.
-// Returns the offset of the first thing that is neither a record nor the start of one, or npos.
-std::size_t parse_dump(std::string_view text, const std::function<void(const DumpRecord&)>& visit);
+// Leaves in `text` the record that is cut or damaged, and all that follows it.
+DumpEnd parse_dump(std::string_view& text, const std::function<void(const DumpRecord&)>& visit);
 
 }  // namespace ibfabric

@@ -20,12 +20,6 @@ constexpr std::size_t kLargestDump = 1024 * kMebibyte;
 // OpenSM goes on reading ports while it writes, and a file server has a clock of its own.
 constexpr std::time_t kClockSlackSeconds = 120;
 
-std::string read_dump(const LiveFile& file) {
-  const auto size = static_cast<std::size_t>(file.status().st_size);
-  if (size > kLargestDump) file.fail("too large to be a PerfMgr dump; check --opensm.dump-file");
-  return read_confirmed(size, std::bind_front(&LiveFile::read_at, &file));
-}
-
 // A dump's times name no zone. They are taken to be in the exporter's.
 class DumpTimes {
  public:
@@ -83,19 +77,24 @@ class DumpTimes {
   std::map<std::string_view, Parsed> known_;  // A dump has few distinct times.
 };
 
-void visit_dump(const LiveFile& file, const PerfMgrVisitor& visit) {
-  const std::string text = read_dump(file);
+// Returns where the dump is cut short, or nothing if it is whole.
+std::string visit_dump(const LiveFile& file, const PerfMgrVisitor& visit) {
+  const auto size = static_cast<std::size_t>(file.status().st_size);
+  if (size > kLargestDump) file.fail("too large to be a PerfMgr dump; check --opensm.dump-file");
+  std::string text = read_confirmed(size, std::bind_front(&LiveFile::read_at, &file));
+  const bool was_rewritten = text.size() < size;
+  text = with_plain_line_ends(std::move(text));
   DumpTimes times(file);
-  const std::size_t fault = parse_dump(text, [&](const DumpRecord& record) {
+  std::string_view rest = text;
+  const DumpEnd end = parse_dump(rest, [&](const DumpRecord& record) {
     visit({record.key, record.node_name, times.identity(record.last_reset),
            times.moment(record.errors_read), times.moment(record.traffic_read), record.totals});
   });
-  if (fault == std::string_view::npos) return;
-  const std::string_view rest = std::string_view(text).substr(fault);
-  file.fail(fmt::format(
-      "line {}: {} does not start a port's record; name the file of 'perfmgr dump_counters'",
-      std::ranges::count(std::string_view(text).substr(0, fault), '\n') + 1,
-      excerpt(rest.substr(0, rest.find('\n')))));
+  if (end == DumpEnd::kWhole && !was_rewritten) return {};
+  std::string place = fmt::format("line {}: {}", std::count(text.c_str(), rest.data(), '\n') + 1,
+                                  excerpt(rest.substr(0, rest.find('\n'))));
+  if (end != DumpEnd::kDamaged) return place;
+  file.fail(place + " does not start a port's record; name the file of 'perfmgr dump_counters'");
 }
 
 // Last Reset changes when the console zeroes the totals, but also when OpenSM restarts or a node
@@ -114,11 +113,18 @@ class DumpSource : public PerfMgrSource {
     const Version version{status.st_ino, status.st_size, status.st_ctim.tv_sec,
                           status.st_ctim.tv_nsec};
     if (version != version_read_) {
-      visit_dump(file, [&](const PerfMgrPort& port) {
+      const bool is_first = !has_seen_a_port_;
+      const std::string cut = visit_dump(file, [&](const PerfMgrPort& port) {
         has_seen_a_port_ = true;
         visit(port);
       });
       version_read_ = version;
+      // Later on, the ports that a cut hides keep their totals. Now they would be missing.
+      if (is_first && !cut.empty()) {
+        file.fail(cut +
+                  " is cut short; have OpenSM write the file again or, if its last number is "
+                  "whole, end that line");
+      }
     }
     if (!has_seen_a_port_) file.fail("it holds no port yet; OpenSM needs 'perfmgr TRUE'");
   }

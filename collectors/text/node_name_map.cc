@@ -4,68 +4,55 @@
 
 #include <algorithm>
 #include <cctype>
-#include <optional>
+#include <cstdlib>
 
 namespace ibfabric {
 namespace {
 
 constexpr std::size_t kLargestNameMap = 32 * kMebibyte;
 constexpr std::size_t kLongestNodeName = 255;
-constexpr std::size_t kGuidDigits = 16;
-constexpr std::string_view kNameMapEntry =
-    "a node GUID and a name, as in 0x0002c90300001234 \"leaf-1\"";
+constexpr std::size_t kMostSkippedLinesNamed = 1000;
 
-// Loose on purpose: a mistyped first entry must be an error, and not pass for terminal chatter.
-bool looks_like_name_entry(std::string_view line) {
-  constexpr std::size_t kFewestDigits = 12;
-  const std::string text = lower_case(line);
-  std::size_t run = 0;
-  for (const char c : std::string_view(text).substr(0, text.find_first_of("$#"))) {
-    if (c == ':') continue;
-    run = std::isxdigit(static_cast<unsigned char>(c)) != 0 ? run + 1 : 0;
-    if (run == kFewestDigits) return true;
+// Returns why the line gives no name, or nothing.
+std::string_view add_entry(const std::string& line, NodeNames& names) {
+  char* end = nullptr;
+  const Guid guid = std::strtoull(line.c_str(), &end, 0);
+  const bool stands_alone =
+      *end == '\0' || *end == '#' || std::isspace(static_cast<unsigned char>(*end)) != 0;
+  if (guid == 0 || !stands_alone) {
+    return "does not start with a GUID; write UTF-8 text like 0x0002c90300001234 \"leaf-1\"";
   }
-  return text.starts_with("0x");
-}
-
-// rdma-core takes 0x and decimal. Sysfs and ibnetdiscover print bare hex, which people paste.
-std::optional<Guid> parse_mapped_guid(std::string word) {
-  const bool had_colons = std::erase(word, ':') > 0;
-  if (word.size() > kGuidDigits + 2 && word.starts_with('0')) return std::nullopt;
-  const bool only_digits = word.find_first_not_of("0123456789") == std::string::npos;
-  if (had_colons || !only_digits || word.starts_with('0')) return parse_guid(word);
-  if (word.size() == kGuidDigits) return std::nullopt;  // Could be either.
-  return parse_number<Guid>(word);
-}
-
-std::string_view parse_mapped_name(const TextFile& file, std::size_t line, std::string_view text) {
-  if (!text.starts_with('"')) return trim(text.substr(0, text.find('#')));
-  const std::size_t end = text.find('"', 1);
-  if (end == std::string_view::npos) file.fail(line, "the name has no closing quote; add one");
-  return trim(text.substr(1, end - 1));
+  // Quotes are not paired: the name is the first run of anything but these two.
+  constexpr std::string_view kNameEnds = "\"#";
+  std::string_view name = trim(end);
+  name.remove_prefix(std::min(name.find_first_not_of(kNameEnds), name.size()));
+  name = trim(name.substr(0, name.find_first_of(kNameEnds)));
+  if (name.empty()) return "has no name; add one after the GUID";
+  if (name.size() > kLongestNodeName) return "has a name of over 255 bytes; shorten it";
+  return names.emplace(guid, name).second ? "" : "repeats a GUID, whose first name stays";
 }
 
 }  // namespace
 
-NodeNames parse_node_name_map(const TextFile& file) {
-  NodeNames names;
-  for (const auto& [line, text] : file.entries(looks_like_name_entry, kNameMapEntry)) {
-    const std::string_view word = text.substr(0, text.find_first_of(" \t\"#"));
-    const std::optional<Guid> guid = parse_mapped_guid(std::string(word));
-    if (!guid) {
-      file.fail(line, fmt::format("{} is not a GUID with its 0x; write {}", excerpt(word),
-                                  kNameMapEntry));
-    }
-    const std::string_view name = parse_mapped_name(file, line, trim(text.substr(word.size())));
-    if (name.size() > kLongestNodeName) {
-      file.fail(line, fmt::format("the name is over {} bytes long; shorten it", kLongestNodeName));
-    }
-    if (!name.empty()) names.emplace(*guid, name);
+NodeNameMap parse_node_name_map(const TextFile& file) {
+  NodeNameMap map;
+  std::size_t skipped = 0;
+  for (const TextLine& line : file.lines()) {
+    const std::string_view text = trim(line.text);
+    if (text.empty() || text.starts_with('#')) continue;
+    const std::string_view problem = add_entry(std::string(text), map.names);
+    if (problem.empty() || ++skipped > kMostSkippedLinesNamed) continue;
+    map.skipped.push_back(
+        fmt::format("{}:{}: {} {}", file.name(), line.number, excerpt(text), problem));
   }
-  return names;
+  if (skipped > kMostSkippedLinesNamed) {
+    map.skipped.push_back(fmt::format("{}: {} more lines; check that it is the right file",
+                                      file.name(), skipped - kMostSkippedLinesNamed));
+  }
+  return map;
 }
 
-NodeNames read_node_name_map(const std::string& path) {
+NodeNameMap read_node_name_map(const std::string& path) {
   return parse_node_name_map(TextFile::read(path, kLargestNameMap));
 }
 

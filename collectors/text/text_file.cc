@@ -1,6 +1,7 @@
 #include "collectors/text/text_file.h"
 
 #include <fmt/core.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <array>
@@ -19,24 +20,27 @@ namespace {
 constexpr std::string_view kBlanks = " \t\n\v\f\r";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
-// A terminal capture of a CRLF file ends its lines with \r\r\n.
-void unify_line_ends(std::string& text) {
-  std::size_t kept = 0;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const bool is_return = text[i] == '\r';
-    if (is_return && i + 1 < text.size() && (text[i + 1] == '\n' || text[i + 1] == '\r')) continue;
-    text[kept++] = is_return ? '\n' : text[i];
+// The length of the escape sequence that starts `text`, by ECMA-48. None runs past its line.
+std::size_t escape_length(std::string_view text) {
+  const bool is_title = text.starts_with("\x1B]");
+  const bool has_parameters = text.starts_with("\x1B[");
+  for (std::size_t i = is_title || has_parameters ? 2 : 1; i < text.size(); ++i) {
+    if (text[i] == '\n' || text[i] == '\x1B') return i;
+    if (is_title ? text[i] == '\a' : text[i] >= (has_parameters ? '@' : '0')) return i + 1;
   }
-  text.resize(kept);
+  return text.size();
 }
 
-template <class Visit>
-void visit_lines(std::string_view rest, Visit visit) {
-  for (std::size_t number = 1; !rest.empty(); ++number) {
-    const std::size_t end = std::min(rest.find('\n'), rest.size());
-    visit(TextLine{number, rest.substr(0, end)});
-    rest.remove_prefix(std::min(end + 1, rest.size()));
+// Colours, window titles and the like, which `script` records.
+std::string without_escapes(std::string_view rest) {
+  std::string text;
+  for (std::size_t start = 0; (start = rest.find('\x1B')) != std::string_view::npos;) {
+    text += rest.substr(0, start);
+    rest.remove_prefix(start + escape_length(rest.substr(start)));
+    // Bash returns to the margin before a command's output, which starts no new line.
+    if (text.ends_with('\n') && rest.starts_with('\r')) rest.remove_prefix(1);
   }
+  return text.append(rest);
 }
 
 [[noreturn]] void fail_to_read(const std::string& path) {
@@ -64,51 +68,43 @@ TextFile TextFile::read(const std::string& path, std::size_t max_bytes) {
     bytes.append(block.data(), size);
   }
   if (std::ferror(stream.get()) != 0) fail_to_read(path);
-  return {path, std::move(bytes)};
+  return {path, bytes};
 }
 
-TextFile::TextFile(std::string name, std::string bytes)
-    : name_(std::move(name)), content_(std::move(bytes)) {
-  if (content_.starts_with(kByteOrderMark)) content_.erase(0, kByteOrderMark.size());
-  unify_line_ends(content_);
-  if (const std::size_t nul = content_.find('\0'); nul != std::string::npos) {
-    const auto above = std::ranges::count(std::string_view(content_).substr(0, nul), '\n');
-    fail(static_cast<std::size_t>(above) + 1,
-         "holds a NUL byte, as UTF-16 and binary files do; save it as UTF-8 text");
-  }
-}
+TextFile::TextFile(std::string name, std::string_view bytes)
+    : name_(std::move(name)), content_(with_plain_line_ends(without_escapes(bytes))) {}
 
 std::vector<TextLine> TextFile::lines() const {
   std::vector<TextLine> lines;
-  visit_lines(content_, [&](TextLine line) { lines.push_back(line); });
+  for (std::string_view rest = content_; !rest.empty();) {
+    const std::size_t end = std::min(rest.find('\n'), rest.size());
+    lines.push_back({lines.size() + 1, rest.substr(0, end)});
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+  }
   return lines;
 }
 
-std::vector<TextLine> TextFile::entries(bool (*is_entry)(std::string_view),
-                                        std::string_view expected) const {
-  std::vector<TextLine> entries;
-  TextLine first_skipped;
-  visit_lines(content_, [&](TextLine line) {
-    line.text = trim(line.text);
-    if (line.text.empty() || line.text.front() == '#') return;
-    if (!entries.empty() || is_entry(line.text)) {
-      entries.push_back(line);
-    } else if (first_skipped.number == 0) {
-      first_skipped = line;
-    }
-  });
-  if (entries.empty()) {
-    if (first_skipped.number == 0) return entries;
-    fail(first_skipped.number,
-         fmt::format("cannot read {}; expected {}", excerpt(first_skipped.text), expected));
-  }
-  const std::string_view last = entries.back().text;
-  if (!is_entry(last) && (last.ends_with('$') || last.ends_with('#'))) entries.pop_back();
-  return entries;
+void TextFile::refuse_binary() const {
+  const std::string_view above = content_.c_str();
+  if (above.size() == content_.size()) return;
+  fail(static_cast<std::size_t>(std::ranges::count(above, '\n')) + 1,
+       "holds a NUL byte, as UTF-16 and binary files do; save it as UTF-8 text");
 }
 
 void TextFile::fail(std::size_t line, std::string_view problem) const {
   throw InputError(fmt::format("{}:{}: {}", name_, line, problem));
+}
+
+std::string with_plain_line_ends(std::string text) {
+  std::size_t kept = 0;
+  for (std::size_t i = text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
+       i < text.size(); ++i) {
+    // A terminal capture of a CRLF file ends its lines with \r\r\n.
+    if (text[i] == '\r' && (text[i + 1] == '\n' || text[i + 1] == '\r')) continue;
+    text[kept++] = text[i] == '\r' ? '\n' : text[i];
+  }
+  text.resize(kept);
+  return text;
 }
 
 std::string_view trim(std::string_view text) {
@@ -130,10 +126,24 @@ std::string lower_case(std::string_view text) {
 }
 
 std::string without_controls(std::string_view text) {
-  std::string shown(text);
+  std::u32string shown = utf8::utf8to32(utf8::replace_invalid(text));
   std::ranges::replace_if(
-      shown, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
-  return shown;
+      shown,
+      [](char32_t c) { return c < ' ' || (c >= 0x7F && c <= 0x9F) || c == 0x2028 || c == 0x2029; },
+      U' ');
+  return utf8::utf32to8(shown);
+}
+
+std::string spreadsheet_text(std::string_view text) {
+  std::string cell;
+  bool starts_cell = true;
+  for (const char c : without_controls(text)) {
+    if (starts_cell && std::string_view("=+-@\"").find(c) != std::string_view::npos) cell += '\'';
+    cell += c;
+    // An import may drop leading spaces, and split at commas and semicolons as well as at tabs.
+    starts_cell = c == ',' || c == ';' || (starts_cell && c == ' ');
+  }
+  return cell;
 }
 
 std::string excerpt(std::string_view text) {

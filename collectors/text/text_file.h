@@ -23,18 +23,15 @@ class TextFile {
   // Pipes work too, and no more than `max_bytes` is ever taken in.
   static TextFile read(const std::string& path, std::size_t max_bytes);
   // `name` stands for the file in messages.
-  TextFile(std::string name, std::string bytes);
+  TextFile(std::string name, std::string_view bytes);
 
   const std::string& name() const { return name_; }
-  // Without a byte-order mark, and with every kind of line end turned into \n.
+  // With plain line ends, and without a terminal's escape sequences.
   const std::string& content() const { return content_; }
   // Every line as it is, without its end.
   std::vector<TextLine> lines() const;
-  // Trimmed, and without blank lines, # comments and what a terminal capture adds: anything above
-  // the first line that `is_entry` accepts, and a prompt at the end. A file that has text but no
-  // entry is refused with `expected`, which says what an entry looks like.
-  std::vector<TextLine> entries(bool (*is_entry)(std::string_view),
-                                std::string_view expected) const;
+  // Throws if it holds a NUL byte.
+  void refuse_binary() const;
 
   // Throws "name:line: problem". The problem ends with its cure.
   [[noreturn]] void fail(std::size_t line, std::string_view problem) const;
@@ -44,14 +41,20 @@ class TextFile {
   std::string content_;
 };
 
+// Without a byte-order mark, and with every kind of line end turned into \n.
+std::string with_plain_line_ends(std::string text);
+
 std::string_view trim(std::string_view text);
 
 // Removes the first run of non-blank characters from `text`, and the blanks around it.
 std::string_view take_word(std::string_view& text);
 
 std::string lower_case(std::string_view text);
-// Control characters become spaces, so that the text stays one line and cannot steer a terminal.
+// Valid UTF-8 with spaces for control characters: it stays one line and cannot steer a terminal.
 std::string without_controls(std::string_view text);
+// The same, with an apostrophe before whatever a spreadsheet would take for the start of a formula
+// or of a quoted cell. Fit for tab-separated text as it is; CSV still needs its quotes around it.
+std::string spreadsheet_text(std::string_view text);
 
 // Decimal digits and nothing else, within the range of T.
 template <std::unsigned_integral T>

@@ -1,6 +1,7 @@
 #include "exporter/api/totals.h"
 
 #include <fmt/core.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <charconv>
@@ -74,7 +75,8 @@ void append_ctime(std::string& out, UnixMillis time) {
 
 // PerfMgr writes a name as it is, which lets a node's owner add columns and rows. This does not.
 std::string mach_name(std::string_view name) {
-  return without_controls(name.substr(0, kLongestPerfMgrName));
+  const std::string cell = spreadsheet_text(name).substr(0, kLongestPerfMgrName);
+  return {cell.begin(), utf8::find_invalid(cell.begin(), cell.end())};  // No half character.
 }
 
 void append_mach_node(std::string& out, const FabricSnapshot& snapshot, const NodeRows& rows) {

@@ -52,7 +52,7 @@ void HttpRequest::allow_parameters(std::initializer_list<std::string_view> names
 }
 
 HttpResponse text_response(int status, std::string_view message) {
-  return {.status = status, .body = fmt::format("{}\n", message)};
+  return {.status = status, .body = without_controls(message) + '\n'};
 }
 
 std::string listed(const std::vector<std::string_view>& words) {

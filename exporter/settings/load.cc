@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <mutex>
 #include <random>
 
 #include "collectors/metric.h"
@@ -69,15 +70,26 @@ void check_together(const Settings& settings) {
           "fabric.m-key-file looks like a key; put the key in a file, and name that file");
 }
 
+void read_node_names(Settings& settings) {
+  const bool is_default = settings.node_name_map == Settings{}.node_name_map;
+  std::error_code error;
+  if (is_default && !std::filesystem::exists(settings.node_name_map, error) && !error) return;
+  try {
+    NodeNameMap map = read_node_name_map(settings.node_name_map);
+    settings.monitor.node_names = std::move(map.names);
+    settings.name_map_problems = std::move(map.skipped);
+  } catch (const InputError& problem) {
+    // The host's own map may be for root alone, and nobody asked the exporter to read it.
+    if (!is_default) throw;
+    settings.name_map_problems = {problem.what()};
+  }
+}
+
 void read_fabric_files(Settings& settings) {
   if (!settings.m_key_file.empty()) {
     settings.monitor.pipeline.m_key = parse_m_key(TextFile::read(settings.m_key_file, kMebibyte));
   }
-  std::error_code error;
-  const bool has_no_map =
-      settings.node_name_map.empty() || (settings.node_name_map == Settings{}.node_name_map &&
-                                         !std::filesystem::exists(settings.node_name_map, error));
-  if (!has_no_map) settings.monitor.node_names = read_node_name_map(settings.node_name_map);
+  if (!settings.node_name_map.empty()) read_node_names(settings);
   if (!settings.expected_topology_file.empty()) {
     settings.expected_topology = std::make_shared<const ExpectedTopology>(
         read_expected_topology(settings.expected_topology_file));
@@ -109,6 +121,12 @@ Settings load_settings(const CommandLine& command_line) {
   check_together(settings);
   // Host agents may share the poller's settings without being given its files.
   if (settings.mode == Mode::kFabric) read_fabric_files(settings);
+  // A reload's settings may yet be refused, so only the first ones set up the log here.
+  static std::once_flag first_load;
+  std::call_once(first_load, configure_log, settings.log_level, settings.log_format);
+  for (const std::string& problem : settings.name_map_problems) {
+    write_log(LogLevel::kWarn, "skipped in the node name map", {{"problem", problem}});
+  }
 
   settings.sysfs.root = settings.sysfs_root;
   settings.sysfs.retention = settings.monitor.retention;

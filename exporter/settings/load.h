@@ -11,6 +11,7 @@ namespace ibfabric {
 // All of these throw InputError.
 
 // The defaults, then the settings file, then the flags, with the contents of the files they name.
+// Logs what it skips of the node name map.
 Settings load_settings(const CommandLine& command_line);
 
 // The names of the settings that differ. Throws if any of them needs a restart.

@@ -45,7 +45,7 @@ std::string without_no_break_spaces(std::string_view line) {
   return plain;
 }
 
-// Blanks a captured terminal's prompts and what precedes them, and turns indentation by tabs, which
+// Drops what a captured terminal shows around the file, and turns indentation by tabs, which
 // YAML forbids, into the spaces that an editor shows. Every line keeps its number.
 std::string as_plain_yaml(const TextFile& file) {
   constexpr std::size_t kTabStop = 8;
@@ -55,7 +55,10 @@ std::string as_plain_yaml(const TextFile& file) {
                                    [](TextLine line) { return is_prompt(line.text); });
   if (content != lines.end() && prompt != lines.rend()) {
     std::fill(prompt, lines.rend(), TextLine{});
-    if (is_prompt(lines.back().text)) lines.pop_back();
+    const auto last_key =
+        std::ranges::find_if(lines.rbegin(), lines.rend(), starts_content, &TextLine::text);
+    lines.erase(std::ranges::find_if(last_key.base(), lines.end(), is_prompt, &TextLine::text),
+                lines.end());
   }
 
   std::string yaml;
@@ -213,6 +216,7 @@ void refuse_bracket_flood(const TextFile& file) {
 }  // namespace
 
 YamlNode parse_yaml(const TextFile& file) {
+  file.refuse_binary();
   refuse_bracket_flood(file);
   std::istringstream input(as_plain_yaml(file));
   YamlBuilder builder(file);

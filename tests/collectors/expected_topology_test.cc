@@ -38,9 +38,10 @@ TEST(ExpectedTopology, ReadsAlikeHoweverItWasSaved) {
   const std::string expected =
       "switch 'leaf' a0/3-b0/2 2xHDR;adapter '4xSDR host' b0/2-a0/3 2xHDR;";
   EXPECT_EQ(links_in(kCleanTopology), expected);
-  EXPECT_EQ(links_in("[root@head ~]# ibnetdiscover\nibwarn: [7] mad_rpc: failed\n[1] 4242\n" +
-                     kCleanTopology + "[root@head ~]# "),
-            expected);
+  EXPECT_EQ(
+      links_in("[root@head ~]# ibnetdiscover\nibwarn: [7] mad_rpc: failed\n[1] 4242\n" +
+               kCleanTopology + "[root@head ~]# \n[1]+ Done\nhead% exit\nScript done [CODE=\"0\"]"),
+      expected);
   EXPECT_EQ(
       links_in("\xEF\xBB\xBF  Switch 8 \"S-00000000000000A0\" # \"leaf\"\r\n"
                "  [3] \"H-00000000000000B0\"[2] # \"4xSDR host\" lid 2 2XHDR # was \"old\"\r\n"),

@@ -7,6 +7,7 @@
 #include "collectors/opensm/dump_parser.h"
 #include "collectors/opensm/live_file.h"
 #include "collectors/opensm/sources.h"
+#include "collectors/text/text_file.h"
 #include "tests/collectors/opensm_helpers.h"
 #include "tests/model/samples.h"
 #include "tests/scratch_directory.h"
@@ -147,14 +148,18 @@ TEST_P(OpenSmDump, CutAtAnyByteGivesExactlyTheCompleteRecords) {
   for (const DumpedPort& port : ports) {
     ends.push_back((ends.empty() ? 0 : ends.back()) + dump({port}).size());
   }
+  // The human form's last bracket shows that the number before it is whole.
+  const std::size_t spare = GetParam() == as_human ? 1 : 0;
   for (std::size_t size = 0; size <= text.size(); ++size) {
     std::size_t seen = 0;
-    const std::size_t fault = parse_dump(text.substr(0, size), [&](const DumpRecord& record) {
+    std::string_view rest = std::string_view(text).substr(0, size);
+    const DumpEnd end = parse_dump(rest, [&](const DumpRecord& record) {
       EXPECT_EQ(record.key, ports.at(seen).key);
       EXPECT_EQ(record.totals.back(), ports.at(seen++).first + 20);
     });
-    ASSERT_EQ(fault, std::string::npos) << size;
-    ASSERT_EQ(seen, std::size_t(std::ranges::upper_bound(ends, size) - ends.begin())) << size;
+    ASSERT_EQ(end, trim(rest).empty() ? DumpEnd::kWhole : DumpEnd::kCut) << size;
+    ASSERT_EQ(seen, std::size_t(std::ranges::upper_bound(ends, size + spare) - ends.begin()))
+        << size;
   }
 }
 

@@ -23,7 +23,8 @@ TEST(TextFile, RefusesWhatIsNotText) {
   EXPECT_THAT(input_error_of([] {
                 TextFile("f", std::string("\xFF\xFE"
                                           "a\0",
-                                          4));
+                                          4))
+                    .refuse_binary();
               }),
               AllOf(StartsWith("f:1: "), HasSubstr("UTF-8")));
 }
@@ -39,7 +40,30 @@ TEST(TextFile, NamesAFileThatIsTooLargeOrUnreadable) {
               HasSubstr("Is a directory"));
 }
 
-NodeNames names_in(const std::string& text) { return parse_node_name_map(TextFile("map", text)); }
+TEST(TextFile, DropsATerminalsEscapeSequencesAndKeepsTheLineNumbers) {
+  const TextFile file("f",
+                      "\x1B[?2004h\x1B]0;me@head: ~\a\x1B[01;32mme\x1B(B\x1B[m$ cat\r\n"
+                      "\x1B[?2004l\rone\r\n\x1B]7;file:///\x1B\\two\x1B]0;open\nthree\x1B");
+  EXPECT_EQ(file.content(), "me$ cat\none\ntwo\nthree");
+}
+
+TEST(ShownText, IsValidUtf8OnOneLine) {
+  EXPECT_EQ(without_controls("n\u0153ud\t\xFF\r\xC2\x9B\u2028!\xE2\x82"),
+            "n\u0153ud \uFFFD   !\uFFFD");
+}
+
+TEST(SpreadsheetText, MarksOnlyWhatWouldNotStayText) {
+  for (const char* name : {"", "gpu-01 mlx5_0", "MF0;leaf:MQM8700/U1", "a=b+c@d \"e\"", "\u00E9"}) {
+    EXPECT_EQ(spreadsheet_text(name), name);
+  }
+  for (const std::string name : {"=1+1", "+1", "-1", "@SUM(A1)", "\"open"}) {
+    EXPECT_EQ(spreadsheet_text(name), "'" + name);
+    EXPECT_EQ(spreadsheet_text("\t\r" + name), "  '" + name);
+    EXPECT_EQ(spreadsheet_text("a;" + name), "a;'" + name);
+  }
+}
+
+NodeNameMap map_in(const std::string& text) { return parse_node_name_map(TextFile("map", text)); }
 
 TEST(NodeNameMap, ReadsAlikeHoweverItWasSaved) {
   const NodeNames expected = {{0x0002c903000000ab, "leaf 1"}, {0xb8599f0300fc6de4, "spine"}};
@@ -47,39 +71,32 @@ TEST(NodeNameMap, ReadsAlikeHoweverItWasSaved) {
            "0x0002c903000000ab \"leaf 1\"\n0xb8599f0300fc6de4 \"spine\"\n",
            "\xEF\xBB\xBF"
            "0X0002C903000000AB\t\"leaf 1\"\r\n\r\n  0xB8599F0300FC6DE4\tspine\r\n",
-           "# racks\n0x2c903000000ab leaf 1 # top\n0xb8599f0300fc6de4\"spine\" old",
-           "0002c903000000ab \"leaf 1\"\nb859:9f03:00fc:6de4 \"spine\"\n",
-           "783964675506347 \"leaf 1\"\n0xb8599f0300fc6de4 \"spine\"\n",
+           "# racks\n0x2c903000000ab leaf 1 # top\n0xb8599f0300fc6de4 \"spine\" old",
+           "783964675506347 \"leaf 1\n0xb8599f0300fc6de4 \"spine\"\n",
            "Last login: Mon\n[root@head ~]# cat map\n0x0002c903000000ab \"leaf 1\"\n"
            "0xb8599f0300fc6de4 \"spine\"\n[root@head ~]# ",
        }) {
-    EXPECT_EQ(names_in(text), expected) << text;
+    EXPECT_EQ(map_in(text).names, expected) << text;
   }
 }
 
-TEST(NodeNameMap, TakesTheFirstNameOfAGuidAndIgnoresAnEmptyOne) {
-  EXPECT_EQ(names_in("0x1 \"\"\n0x1 \"rack #1\"\n0x1 \"other\"\n0x2 # none\n"),
-            (NodeNames{{1, "rack #1"}}));
-  EXPECT_TRUE(names_in("# nothing yet\n").empty());
-}
-
-TEST(NodeNameMap, NamesTheBadLine) {
-  for (const char* bad : {"0x2g \"b\"", "0x00002c903000000ab1 \"b\"", "leaf 0x2", "0x2 \"b",
-                          "7079900300123456 \"b\""}) {
-    EXPECT_THAT(input_error_of([&] { names_in(std::string("0x1 a\n") + bad + "\n0x3 c"); }),
-                StartsWith("map:2: "))
-        << bad;
+TEST(NodeNameMap, NamesEachLineThatItSkips) {
+  for (const std::string& bad : std::vector<std::string>{
+           "0x2g b", "leaf 0x2", "2c90300000010 b", "0002:c903:0000:0010 b", "0x2\"b\"", "0x2",
+           "0x2 \"\"", "0x2 " + std::string(256, 'b'), std::string(3, '\0')}) {
+    const NodeNameMap map = map_in(std::string(bad).append("\n0x1 a\n\n0x1 again\n").append(bad));
+    EXPECT_EQ(map.names, (NodeNames{{1, "a"}})) << bad;
+    EXPECT_THAT(map.skipped, testing::ElementsAre(StartsWith("map:1: "), StartsWith("map:4: "),
+                                                  StartsWith("map:5: ")));
   }
 }
 
-TEST(NodeNameMap, DoesNotTakeAMistypedFirstEntryForChatter) {
-  for (const char* bad :
-       {"0x2g a", "Ox0002c903000000ab a", "leaf 0x0002c903000000ab", "\"0x0002c903000000ab\" a"}) {
-    EXPECT_THAT(input_error_of([&] { names_in(std::string(bad) + "\n0x3 c"); }),
-                StartsWith("map:1: "))
-        << bad;
-  }
-  EXPECT_THAT(input_error_of([] { names_in("some other file\n"); }), StartsWith("map:1: "));
+TEST(NodeNameMap, OfTheWrongFileDoesNotFloodTheLog) {
+  std::string text;
+  for (int i = 0; i < 1500; ++i) text += "other\n";
+  const NodeNameMap map = map_in(text);
+  EXPECT_EQ(map.skipped.size(), 1001U);
+  EXPECT_THAT(map.skipped.back(), HasSubstr("500 more"));
 }
 
 }  // namespace

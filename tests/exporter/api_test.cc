@@ -100,11 +100,13 @@ TEST_F(ApiOnModel, AnyNameStaysOneField) {
   EXPECT_EQ(port_of_host(1)["end"]["name"], "a\tb\n\"\\\uFFFD");
 
   std::map<PortKey, std::string> names;
-  EXPECT_EQ(parse_dump(get("totals", {{"format", "mach"}}).body,
-                       [&](const DumpRecord& record) { names[record.key] = record.node_name; }),
-            std::string::npos);
+  const std::string mach = get("totals", {{"format", "mach"}}).body;
+  std::string_view rest = mach;
+  EXPECT_EQ(
+      parse_dump(rest, [&](const DumpRecord& record) { names[record.key] = record.node_name; }),
+      DumpEnd::kWhole);
   EXPECT_EQ(names.size(), fabric_.cabled_ports().size());
-  EXPECT_EQ(names[tree_.hosts[1]], "a b \"\\\xff");
+  EXPECT_EQ(names[tree_.hosts[1]], "a b \"\\\uFFFD");
 }
 
 TEST_F(ApiOnModel, LoadIsTheBusierDirectionsShareOfTheRate) {

@@ -27,7 +27,7 @@ constexpr std::array kSysfsFiles = {"ports/1/counters/port_xmit_data",
                                     "fw_ver",
                                     "device/uevent"};
 
-TextFile as_file(std::string_view input) { return {"input", std::string(input)}; }
+TextFile as_file(std::string_view input) { return {"input", input}; }
 
 void account_for(const DeviceReading& device, HostLedger& ledger) {
   std::vector<DeviceReading> devices = {device};
@@ -79,11 +79,9 @@ bool sysfs_values(std::string_view input) {
 }
 
 bool node_name_map(std::string_view input) {
-  return is_accepted([&] {
-    for (const auto& [guid, name] : parse_node_name_map(as_file(input))) {
-      require(!name.empty(), "a mapped node has a name");
-    }
-  });
+  const NodeNameMap map = parse_node_name_map(as_file(input));
+  for (const auto& [guid, name] : map.names) require(!name.empty(), "a mapped node has a name");
+  return map.skipped.empty();
 }
 
 bool expected_topology(std::string_view input) {
