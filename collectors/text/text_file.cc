@@ -85,7 +85,7 @@ std::vector<TextLine> TextFile::lines() const {
 }
 
 void TextFile::refuse_binary() const {
-  const std::string_view above = content_.c_str();
+  const std::string_view above = std::string_view(content_).substr(0, content_.find('\0'));
   if (above.size() == content_.size()) return;
   fail(static_cast<std::size_t>(std::ranges::count(above, '\n')) + 1,
        "holds a NUL byte, as UTF-16 and binary files do; save it as UTF-8 text");
