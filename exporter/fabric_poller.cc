@@ -3,6 +3,7 @@
 #include "collectors/opensm/sources.h"
 #include "collectors/sl2vl/sl2vl_collector.h"
 #include "collectors/subnet_manager/subnet_manager_collector.h"
+#include "exporter/log.h"
 
 namespace ibfabric {
 namespace {
@@ -29,16 +30,19 @@ FabricPoller::FabricPoller(const Settings& settings)
       discoverer_(transport_, settings.discovery),
       monitor_(transport_, discoverer_, settings.monitor, make_collectors(), make_source(settings)),
       exports_links_(settings.monitor.collectors.has(CollectorId::kLinks)),
-      expected_topology_(settings.expected_topology) {}
+      expected_topology_(settings.expected_topology),
+      is_device_named_(!settings.access.device.empty()) {}
 
 std::optional<SweepResult> FabricPoller::run_until(Instant limit) {
   std::optional<SweepResult> result = monitor_.run_until(limit);
+  log_port_choice();
   if (result) add_link_health(*result);
   return result;
 }
 
 SweepResult FabricPoller::read_once() {
   SweepResult result = monitor_.read_once();
+  log_port_choice();
   add_link_health(result);
   return result;
 }
@@ -47,6 +51,18 @@ SweepResult FabricPoller::read_once() {
 void FabricPoller::add_link_health(SweepResult& result) {
   if (!exports_links_ || result.reports.empty()) return;
   result.reports.push_back(link_health_.assess(*result.snapshot, expected_topology_));
+}
+
+void FabricPoller::log_port_choice() {
+  const PortChoice& choice = transport_.ports();
+  if (choice.passed_over.empty() || choice.passed_over == passed_over_) return;
+  passed_over_ = choice.passed_over;
+  write_log(is_device_named_ ? LogLevel::kInfo : LogLevel::kWarn,
+            "other Active ports may lead to other subnets; --fabric.device and --fabric.port "
+            "choose the one to watch",
+            {{"device", choice.performance.device},
+             {"port", static_cast<std::uint64_t>(choice.performance.number)},
+             {"passed_over", passed_over_}});
 }
 
 void FabricPoller::reconfigure(const Settings& settings) {

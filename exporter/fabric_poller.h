@@ -21,6 +21,7 @@ class FabricPoller {
 
  private:
   void add_link_health(SweepResult& result);
+  void log_port_choice();
 
   UmadTransport transport_;
   ChildDiscoverer discoverer_;
@@ -28,6 +29,8 @@ class FabricPoller {
   LinkHealth link_health_;
   bool exports_links_;
   std::shared_ptr<const ExpectedTopology> expected_topology_;
+  bool is_device_named_;
+  std::string passed_over_;
 };
 
 }  // namespace ibfabric

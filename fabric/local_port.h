@@ -18,6 +18,8 @@ struct LocalPort {
   PortState state = PortState::kUnknown;
   bool has_smi = true;  // False on virtual functions, and on the GSI half of an XDR adapter.
   std::vector<std::uint16_t> p_keys;
+  bool is_virtual = false;
+  bool is_nvlink_bridge = false;  // It leads to the NVSwitches inside this host.
 };
 
 struct AccessOptions {
@@ -31,7 +33,8 @@ struct AccessOptions {
 struct PortChoice {
   LocalPort subnet;
   LocalPort performance;
-  std::string problem;  // Empty when the ports are usable.
+  std::string problem;      // Empty when the ports are usable.
+  std::string passed_over;  // The other Active InfiniBand ports, as text.
 };
 
 std::vector<LocalPort> list_local_ports();

@@ -64,6 +64,19 @@ TEST_F(ChoosingAPort, GivesEachClassItsOwnHalfOfAnXdrAdapter) {
   }
 }
 
+TEST_F(ChoosingAPort, ListsTheOtherActivePortsButNotItsOwnOtherHalf) {
+  ports[0].has_smi = false;
+  ports.insert(ports.end(), {usable_port("smi0", 0xA), usable_port("mlx5_2", 0xC)});
+  ports.back().state = PortState::kDown;
+  EXPECT_EQ(choose().passed_over, "mlx5_1 port 1");
+}
+
+TEST_F(ChoosingAPort, TakesAnNvlinkBridgeOnlyByName) {
+  ports[0].is_nvlink_bridge = true;
+  EXPECT_EQ(choose().performance.device, "mlx5_1");
+  EXPECT_EQ(choose({.device = "mlx5_0"}).performance.device, "mlx5_0");
+}
+
 TEST_F(ChoosingAPort, SaysSoWhenThereIsNoDevice) {
   EXPECT_THAT(choose_ports({}, {}).problem, HasSubstr("no InfiniBand device"));
 }
