@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "collectors/register.h"
+#include "collectors/sysfs/counter_files.h"
 #include "collectors/text/rate_names.h"
 #include "collectors/text/text_file.h"
 
@@ -95,14 +97,17 @@ void DeviceReader::Scope::read(CounterFolder kind, const std::string& folder_nam
   const bool extended = folder_name == "counters_ext";
   const std::vector<SysfsFolder::Number> numbers = folder(folder_name).numbers(names);
   const UnixMillis time = system_time();
+  const Instant instant = std::chrono::steady_clock::now();
   for (const auto& [name, value] : numbers) {
-    files.push_back(
-        {kind, port, extended ? twin_in_counters(name) : name, extended, time, value, value});
+    files.push_back({kind, port, extended ? twin_in_counters(name) : name, extended, time, value,
+                     value, 1, instant});
   }
 }
 
 DeviceReader::DeviceReader(const std::string& class_path, const std::string& name)
-    : device_{.attributes = SysfsFolder(class_path + '/' + name)}, identity_{.name = name} {}
+    : device_{.attributes = SysfsFolder(class_path + '/' + name)},
+      identity_{.name = name},
+      is_omni_path_(name.starts_with("hfi")) {}
 
 void DeviceReader::read_identity() {
   SysfsFolder& attributes = device_.attributes;
@@ -112,6 +117,7 @@ void DeviceReader::read_identity() {
   }
   if (const auto text = attributes.text("device/uevent")) {
     identity_.pci_address = pci_address_in(*text);
+    is_omni_path_ |= text->find("DRIVER=hfi") != std::string::npos;  // udev may have renamed it.
   }
   identity_.description = attributes.text("node_desc").value_or(identity_.description);
   identity_.firmware = attributes.text("fw_ver").value_or(identity_.firmware);
@@ -157,6 +163,11 @@ DeviceReading DeviceReader::read() {
                reading.files);
   device_.read(CounterFolder::kDiagnostic, "diag_counters", device_.counter_names("diag_counters"),
                reading.files);
+  for (FileReading& file : reading.files) {
+    const CounterRow* row = is_omni_path_ ? standard_counter(file) : nullptr;
+    if (row != nullptr && row->kind == CounterKind::kWords) file.weight = 2;
+    file.total = scaled(file.value, file.weight);
+  }
   return reading;
 }
 

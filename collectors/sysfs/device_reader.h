@@ -44,6 +44,7 @@ class DeviceReader {
   std::map<std::string, Scope> ports_;
   // Kept from read to read: a label that came and went would split every series.
   DeviceReading identity_;
+  bool is_omni_path_;
 };
 
 }  // namespace ibfabric

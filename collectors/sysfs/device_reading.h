@@ -26,6 +26,9 @@ struct FileReading {
   UnixMillis time = 0;
   std::uint64_t value = 0;
   std::uint64_t total = 0;  // What is exported: the value, until a HostLedger has seen it.
+  // What one count adds to the total: 2 for Omni-Path's flits, as data totals are in 4-byte words.
+  std::uint64_t weight = 1;
+  Instant instant;  // `time` on a clock that never steps.
 };
 
 // Here and below, text that could not be read is empty.

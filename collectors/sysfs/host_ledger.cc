@@ -27,22 +27,27 @@ std::uint64_t HostLedger::Account::step_to(std::uint64_t raw, double seconds, bo
 }
 
 void HostLedger::Account::take(const FileReading& file, bool may_wrap) {
-  const double seconds = static_cast<double>(std::max<UnixMillis>(file.time - time, 0)) / 1000;
+  // The wall clock can step back, and the steady one knows nothing of the time before a restart.
+  const double seconds = std::max(static_cast<double>(file.time - time) / 1000,
+                                  to_seconds(file.instant - instant.value_or(file.instant)));
   const std::uint64_t step = step_to(file.value, seconds, may_wrap);
   const CounterRow* row = standard_counter(file);
   const auto amount = static_cast<double>(scaled(step, row != nullptr ? row->scale() : 1));
+  const bool overfills = behaviour_of(file) == FileBehaviour::kSticks && !file.extended &&
+                         row != nullptr && step > row->narrow.bits.highest();
   const bool is_baseline = time == 0 || extended != file.extended;
   const bool leaves_garbage = doubted && file.value < counter.last;
 
-  if (is_baseline || leaves_garbage || amount > kMostPerSecond * (seconds + 1)) {
+  if (is_baseline || leaves_garbage || overfills || amount > kMostPerSecond * (seconds + 1)) {
     doubted = !is_baseline && !leaves_garbage;
     counter.rebase(file.value);
   } else {
     doubted = doubted && step == 0;
-    counter.advance(file.value, step);
+    counter.advance(file.value, scaled(step, file.weight));
     if (seconds > 0) per_second = std::max(static_cast<double>(step) / seconds, per_second / 2);
   }
   time = file.time;
+  instant = file.instant;
   read_this_round = true;
   extended = file.extended;
 }

@@ -42,6 +42,7 @@ class HostLedger {
     bool extended = false;
     bool doubted = false;   // The last value came by a jump that no hardware could make.
     double per_second = 0;  // The recent rate. Not saved: it says nothing across a restart.
+    std::optional<Instant> instant;
     bool read_this_round = false;
 
     void take(const FileReading& file, bool may_wrap);

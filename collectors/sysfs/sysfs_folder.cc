@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <thread>
 
 #include "collectors/text/text_file.h"
 
@@ -15,6 +16,8 @@ namespace ibfabric {
 namespace {
 
 constexpr int kLongestPause = 32;
+// The kernel answers from a cache of hw_counters for 10 ms, and up to one timer tick more.
+constexpr std::chrono::milliseconds kCacheLifetime{21};
 
 std::optional<std::string> read_attribute(const std::string& path) {
   const int fd = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
@@ -68,13 +71,40 @@ std::optional<std::string> SysfsFolder::text(const std::string& name) {
 std::optional<std::uint64_t> SysfsFolder::number(const std::string& name) {
   File& file = files_[name];
   if (!file.backoff.is_due()) return std::nullopt;
-  const std::string path = path_ + '/' + name;
-  std::optional<std::uint64_t> value = read_count(path);
-  // The kernel prints 0 for a query that the firmware refused, so a fall has to show twice.
-  if (value && *value < file.last) value = read_count(path);
+  const std::optional<std::uint64_t> value = read_count(path_ + '/' + name);
   file.backoff.record(value.has_value());
-  if (value) file.last = *value;
   return value;
+}
+
+// The kernel prints whatever the firmware returned, and 0 for a query that it refused. So a first
+// reading, a fall and a rise far above the one before are read again, and the middle of three
+// counts.
+void SysfsFolder::verify(std::vector<Number>& numbers) {
+  std::map<Number*, std::vector<std::uint64_t>> doubts;
+  for (Number& first : numbers) {
+    const File& file = files_[first.name];
+    if (first.value < file.last || (first.value - file.last) / 4 > file.step) {
+      doubts[&first] = {first.value};
+    }
+  }
+  for (int round = 0; round < 2 && !doubts.empty(); ++round) {
+    if (path_.ends_with("hw_counters")) std::this_thread::sleep_for(kCacheLifetime);
+    for (auto& [doubted, values] : doubts) {
+      if (const auto again = number(doubted->name)) values.push_back(*again);
+      std::ranges::sort(values);
+      doubted->value = values[values.size() / 2];
+    }
+    std::erase_if(doubts, [](const auto& doubt) {
+      return doubt.second.size() == 3 || std::ranges::count(doubt.second, doubt.first->value) == 2;
+    });
+  }
+  for (const auto& [unconfirmed, values] : doubts) unconfirmed->name.clear();
+  std::erase_if(numbers, [](const Number& number) { return number.name.empty(); });
+  for (const auto& [name, value] : numbers) {
+    File& file = files_[name];
+    file.step = value - std::min(value, file.last);
+    file.last = value;
+  }
 }
 
 // Tries one file, a different one each time.
@@ -93,6 +123,7 @@ std::vector<SysfsFolder::Number> SysfsFolder::numbers(const std::vector<std::str
     if (const auto value = number(name)) numbers.push_back({name, *value});
   }
   whole_.record(!numbers.empty());
+  verify(numbers);
   return numbers;
 }
 

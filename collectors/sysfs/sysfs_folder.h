@@ -47,10 +47,12 @@ class SysfsFolder {
  private:
   struct File {
     Backoff backoff;
-    std::uint64_t last = 0;
+    std::uint64_t last = ~std::uint64_t{0};  // So that the first reading is a fall.
+    std::uint64_t step = 0;                  // By which it rose to `last`.
   };
 
   std::optional<std::uint64_t> number(const std::string& name);
+  void verify(std::vector<Number>& numbers);
   bool has_recovered(const std::vector<std::string>& names);
 
   std::string path_;

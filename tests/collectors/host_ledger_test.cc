@@ -94,6 +94,19 @@ TEST_F(HostLedgerTest, CountsNeitherGarbageNorTheWayBackFromIt) {
   EXPECT_EQ(play("port_rcv_data", {kYearOfWords, 0, kYearOfWords, kYearOfWords + 7}), 7U);
 }
 
+TEST_F(HostLedgerTest, CountsNoRiseThatTheRegisterCouldNotHold) {
+  EXPECT_EQ(play("symbol_error", {5, 6, kTwoTo32 - 1, 6, 8}), 3U);
+}
+
+TEST_F(HostLedgerTest, LosesNoTrafficWhenTheWallClockStepsBack) {
+  constexpr std::uint64_t kWords = 180'000'000'000;  // 15 s at nearly 400 Gb/s.
+  read({{"port_xmit_data", 0}});
+  now -= 120'000;
+  DeviceReading later = device("mlx5_0", 1, {{"port_xmit_data", kWords}});
+  later.files[0].instant += std::chrono::seconds(15);
+  EXPECT_EQ(take({later}).front(), kWords);
+}
+
 TEST_F(HostLedgerTest, KeepsTotalsWhenDevicesSwapNamesAcrossARestart) {
   take({device("mlx5_0", 1, {{"x", 100}}), device("mlx5_1", 2, {{"x", 500}})});
   take({device("mlx5_0", 1, {{"x", 101}}), device("mlx5_1", 2, {{"x", 520}})});

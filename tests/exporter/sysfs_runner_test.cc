@@ -129,7 +129,7 @@ TEST_F(SysfsRunnerTest, BacksOffFromFailingFilesAndPortsUntilTheyRecover) {
   const OpenCounter bad(put("d/ports/2/counters/symbol_error", "N/A (no PMA)"));
   const OpenCounter good(put("d/ports/2/counters/link_downed", "0"));
   for (int round = 0; round < 100; ++round) totals();
-  EXPECT_EQ(good.take(), 100);
+  EXPECT_EQ(good.take(), 101);  // The first reading is confirmed.
   EXPECT_LE(bad.take(), 8);
   EXPECT_LE(port.take(), 4 + 7);
 
