@@ -2,7 +2,6 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL 3.0 REQUIRED)
 find_package(prometheus-cpp REQUIRED)
-find_package(spdlog REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(EXPORTER_DEPS REQUIRED IMPORTED_TARGET libisal libxcrypt yaml-cpp)
 
@@ -27,7 +26,7 @@ target_link_libraries(
   ibfabric_exporter_lib
   PUBLIC ibfabric_collectors nlohmann_json::nlohmann_json prometheus-cpp::core Threads::Threads
          PkgConfig::EXPORTER_DEPS OpenSSL::SSL ZLIB::ZLIB
-  PRIVATE civetweb CLI11::CLI11 spdlog::spdlog)
+  PRIVATE civetweb CLI11::CLI11)
 
 set(page ${CMAKE_CURRENT_SOURCE_DIR}/status_page)
 file(GLOB page_assets CONFIGURE_DEPENDS ${page}/assets/*)

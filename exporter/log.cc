@@ -1,40 +1,86 @@
 #include "exporter/log.h"
 
 #include <fmt/chrono.h>
-#include <spdlog/logger.h>
-#include <spdlog/sinks/stdout_sinks.h>
+#include <poll.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <condition_variable>
+#include <cstdio>
+#include <mutex>
 #include <nlohmann/json.hpp>
+#include <thread>
+#include <utility>
 
 namespace ibfabric {
 namespace {
 
-struct LevelRow {
-  std::string_view name;
-  spdlog::level::level_enum level;
-};
 // In the order of LogLevel.
-constexpr std::array<LevelRow, 4> kLevelRows = {{{"debug", spdlog::level::debug},
-                                                 {"info", spdlog::level::info},
-                                                 {"warn", spdlog::level::warn},
-                                                 {"error", spdlog::level::err}}};
-
-const LevelRow& row_of(LogLevel level) { return kLevelRows[static_cast<std::size_t>(level)]; }
+constexpr std::array<std::string_view, 4> kLevelWords = {"debug", "info", "warn", "error"};
+constexpr std::size_t kLargestBacklog = 1 << 20;
 
 struct ProcessLog {
-  ProcessLog() { logger.set_pattern("%v"); }
-
-  spdlog::logger logger{"", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
+  std::atomic<LogLevel> level = LogLevel::kInfo;
   std::atomic<LogFormat> format = LogFormat::kLogfmt;
+  std::mutex mutex;  // For the rest.
+  std::condition_variable changed;
+  bool has_thread = false;
+  bool is_writing = false;
+  std::string backlog;
+  std::uint64_t dropped = 0;
 };
 
 // Never destroyed, as a thread may log while the process exits.
 ProcessLog& process_log() {
   static auto* const log = new ProcessLog;
   return *log;
+}
+
+// Line by line, so that other writers to the same pipe cannot cut in.
+void write_standard_error(std::string_view text) {
+  while (!text.empty()) {
+    const std::size_t line = std::min(text.find('\n'), text.size() - 1) + 1;
+    if (const ssize_t written = ::write(STDERR_FILENO, text.data(), line); written >= 0) {
+      text.remove_prefix(static_cast<std::size_t>(written));
+    } else if (errno == EAGAIN || errno == EINTR) {
+      pollfd room{.fd = STDERR_FILENO, .events = POLLOUT};
+      ::poll(&room, 1, -1);
+    } else {
+      return;
+    }
+  }
+}
+
+void send_to_log(std::string_view text) {
+  ProcessLog& log = process_log();
+  const std::scoped_lock lock(log.mutex);
+  if (!log.has_thread) return write_standard_error(text);
+  if (log.backlog.size() < kLargestBacklog) {
+    log.backlog += text;
+  } else {
+    ++log.dropped;
+  }
+  log.changed.notify_all();
+}
+
+[[noreturn]] void write_backlog(ProcessLog& log) {
+  for (std::unique_lock lock(log.mutex);; lock.lock()) {
+    log.is_writing = false;
+    log.changed.notify_all();
+    log.changed.wait(lock, [&] { return !log.backlog.empty(); });
+    log.is_writing = true;
+    const std::string text = std::exchange(log.backlog, {});
+    const std::uint64_t dropped = std::exchange(log.dropped, 0);
+    lock.unlock();
+    write_standard_error(text);
+    if (dropped == 0) continue;
+    write_standard_error(format_log_line(log.format, system_time(), LogLevel::kError,
+                                         "standard error was blocked, so log lines were dropped",
+                                         {{"lines", dropped}}) +
+                         '\n');
+  }
 }
 
 // Both formats quote as JSON does. Pure ASCII leaves no way to steer a terminal.
@@ -66,30 +112,53 @@ std::string format_log_line(LogFormat format, UnixMillis time, LogLevel level,
     line += std::visit([&](auto value) { return log_value(format, value); }, field.value);
   };
   add({"time", format_time(time)});
-  add({"level", row_of(level).name});
+  add({"level", kLevelWords[static_cast<std::size_t>(level)]});
   add({"msg", message});
   std::ranges::for_each(fields, add);
   return json ? '{' + line + '}' : line;
 }
 
 void configure_log(LogLevel level, LogFormat format) {
-  process_log().logger.set_level(row_of(level).level);
+  process_log().level = level;
   process_log().format = format;
 }
 
 void write_log(LogLevel level, std::string_view message, const LogFields& fields) {
+  const ProcessLog& log = process_log();
+  if (level < log.level) return;
+  send_to_log(format_log_line(log.format, system_time(), level, message, fields) + '\n');
+}
+
+void start_log_thread() {
   ProcessLog& log = process_log();
-  if (!log.logger.should_log(row_of(level).level)) return;
-  const std::string line = format_log_line(log.format, system_time(), level, message, fields);
-  log.logger.log(row_of(level).level, spdlog::string_view_t(line));
+  const std::scoped_lock lock(log.mutex);
+  std::thread(write_backlog, std::ref(log)).detach();
+  log.has_thread = true;
+  // libibumad prints its warnings on this stream, from the sweeper's thread.
+  const auto forward = [](void* /*cookie*/, const char* text, std::size_t size) {
+    send_to_log({text, size});
+    flush_log(std::chrono::milliseconds(20));  // These may be the last words before abort().
+    return static_cast<ssize_t>(size);
+  };
+  if (FILE* stream = ::fopencookie(nullptr, "w", {.write = forward})) {
+    ::setlinebuf(stream);
+    stderr = stream;
+  }
+}
+
+void flush_log(Duration patience) {
+  ProcessLog& log = process_log();
+  std::unique_lock lock(log.mutex);
+  log.changed.wait_for(lock, patience, [&] { return log.backlog.empty() && !log.is_writing; });
 }
 
 void log_fatal_error(std::string_view problem) {
   if (process_log().format == LogFormat::kJson) {
     write_log(LogLevel::kError, "cannot go on", {{"problem", problem}});
   } else {
-    process_log().logger.error("ibfabric_exporter: {}", problem);
+    send_to_log(fmt::format("ibfabric_exporter: {}\n", problem));
   }
+  flush_log(std::chrono::minutes(1));
 }
 
 void ProblemLog::update(std::string_view problem) {

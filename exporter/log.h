@@ -23,6 +23,11 @@ using LogFields = std::vector<LogField>;
 // These may be called from any thread. Lines go to standard error.
 void configure_log(LogLevel level, LogFormat format);
 void write_log(LogLevel level, std::string_view message, const LogFields& fields = {});
+// From now on a thread of its own writes the log, so a blocked standard error holds up no other.
+// Lines beyond a backlog of 1 MiB are then dropped, and their number is logged later.
+void start_log_thread();
+// Waits until that thread has written every line, or for `patience`.
+void flush_log(Duration patience);
 // A plain sentence for whoever typed the command, or a log line where logs are JSON.
 void log_fatal_error(std::string_view problem);
 

@@ -66,11 +66,25 @@ class Daemon {
         .ready = [this] { return is_ready(); },
         .telemetry_path = settings()->telemetry_path,
     });
+    for (HttpRoute& route : all) {
+      if (route.path != "/-/healthy" && route.path != "/-/ready") continue;
+      route.handler = [this, answer = route.handler](const HttpRequest& request) {
+        return is_sweeper_stuck() || host_reader_->is_stuck(longest_step())
+                   ? text_response(503, "Stuck: a driver or a file system does not answer.")
+                   : answer(request);
+      };
+    }
     for (const auto& more : {lifecycle_.routes(), api_.routes()}) {
       all.insert(all.end(), more.begin(), more.end());
     }
     return all;
   }
+
+  Duration longest_step() const {
+    return std::max<Duration>(std::chrono::seconds(10), 3 * settings()->monitor.sweep_interval);
+  }
+
+  bool is_sweeper_stuck() const { return sweeper_ && sweeper_->is_stuck(longest_step()); }
 
   bool is_ready() const {
     const auto fabric = fabric_slot_.latest();
@@ -86,7 +100,8 @@ class Daemon {
     if (sweeper_) daemon.stores.push_back(sweeper_->state_status());
     daemon.stores.push_back(host_reader_->state_status());
     const auto fabric = fabric_slot_.latest();
-    const MonitorStats stats = fabric ? fabric->snapshot->stats : MonitorStats{};
+    MonitorStats stats = fabric ? fabric->snapshot->stats : MonitorStats{};
+    if (is_sweeper_stuck()) stats.fabric_up = false;
     return collect_own_metrics({.fabric = sweeper_ ? &stats : nullptr,
                                 .sysfs = host_reader_->collector_status(),
                                 .daemon = daemon});
@@ -118,6 +133,7 @@ void run_daemon(const CommandLine& command_line) {
   // Each sweep makes a few large buffers. Left to itself, malloc would learn to keep them.
   mallopt(M_MMAP_THRESHOLD, kLargeBufferBytes);
   Signals signals;
+  start_log_thread();
   Settings settings = load_settings(command_line);
   configure_log(settings.log_level, settings.log_format);
   write_log(LogLevel::kInfo, "starting",
@@ -125,6 +141,7 @@ void run_daemon(const CommandLine& command_line) {
              {"revision", build_revision()},
              {"mode", kModeNames[static_cast<std::size_t>(settings.mode)]}});
   Daemon(command_line, std::move(settings)).run(signals);
+  flush_log(std::chrono::seconds(1));
 }
 
 }  // namespace ibfabric

@@ -1,5 +1,7 @@
 #include "exporter/daemon/host_reader.h"
 
+#include "exporter/daemon/publisher.h"
+
 namespace ibfabric {
 
 // The two modes keep different files, so a poller and an agent can share a state directory.
@@ -16,7 +18,9 @@ HostReader::HostReader(Controls& controls, PublicationSlot& slot)
 void HostReader::run() {
   while (!orders_.stop) {
     if (const Instant now = std::chrono::steady_clock::now(); now >= due_) {
+      busy_.start();
       if (!orders_.paused) read();
+      busy_.stop();
       due_ += ((now - due_) / interval() + 1) * interval();
     }
     follow(controls_.wait_for_orders(orders_, due_));
@@ -43,8 +47,8 @@ void HostReader::read() {
     if (!result.notice.empty()) {
       write_log(result.status.success ? LogLevel::kInfo : LogLevel::kWarn, result.notice);
     }
-    store_.save(std::move(result.state));
     publication.reports = {std::move(result.report)};
+    if (!store_.save(std::move(result.state))) withhold_totals(publication);
     status = result.status;
   }
   {

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <optional>
 
+#include "exporter/daemon/busy_timer.h"
 #include "exporter/daemon/controls.h"
 #include "exporter/exposition/publication_slot.h"
 #include "exporter/state/state_store.h"
@@ -22,6 +23,7 @@ class HostReader {
   // From any thread.
   StateStatus state_status() const { return store_.status(); }
   std::optional<CollectorStatus> collector_status() const;
+  bool is_stuck(Duration limit) const { return busy_.exceeds(limit); }
 
  private:
   Duration interval() const;
@@ -34,6 +36,7 @@ class HostReader {
   StateStore store_;
   SysfsRunner runner_;
   Instant due_ = std::chrono::steady_clock::now();
+  BusyTimer busy_;
   mutable std::mutex mutex_;
   std::optional<CollectorStatus> status_;
 };

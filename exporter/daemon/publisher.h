@@ -6,10 +6,14 @@
 #include <string>
 #include <thread>
 
+#include "exporter/daemon/busy_timer.h"
 #include "exporter/exposition/publication_slot.h"
 #include "exporter/state/state_store.h"
 
 namespace ibfabric {
+
+// For a round whose totals may not be served: leaves only its gauges.
+void withhold_totals(Publication& publication);
 
 // Saves a producer's state and only then serves its totals, on a thread of its own, so that a slow
 // disk or renderer never delays a sweep.
@@ -25,6 +29,7 @@ class Publisher {
   void submit(Publication publication, std::string state);
   // Nothing is published after this.
   void finish(std::string state);
+  bool is_stuck(Duration limit) const { return busy_.exceeds(limit); }
 
  private:
   void run();
@@ -36,6 +41,7 @@ class Publisher {
   std::optional<Publication> publication_;
   std::string state_;
   bool stopping_ = false;
+  BusyTimer busy_;
   std::thread thread_;
 };
 

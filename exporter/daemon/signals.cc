@@ -1,7 +1,5 @@
 #include "exporter/daemon/signals.h"
 
-#include <unistd.h>
-
 #include <csignal>
 #include <cstdlib>
 #include <thread>
@@ -16,8 +14,8 @@ constexpr std::chrono::seconds kStopGrace{2};
 
 [[noreturn]] void exit_after_grace() {
   std::this_thread::sleep_for(kStopGrace);
-  ::alarm(1);  // The log may be what is stuck.
   write_log(LogLevel::kWarn, "stopping without waiting for a thread that is blocked");
+  flush_log(std::chrono::milliseconds(500));
   std::_Exit(EXIT_SUCCESS);
 }
 

@@ -1,7 +1,5 @@
 #include "exporter/daemon/sweeper.h"
 
-#include "exporter/daemon/publisher.h"
-
 namespace ibfabric {
 namespace {
 
@@ -12,10 +10,10 @@ constexpr std::chrono::milliseconds kOrdersPeriod{100};
 
 Sweeper::Sweeper(Controls& controls, PublicationSlot& slot, Observer observer)
     : controls_(controls),
-      slot_(slot),
       observer_(std::move(observer)),
       orders_(controls.orders()),
-      store_(orders_.settings->state_directory, "fabric") {
+      store_(orders_.settings->state_directory, "fabric"),
+      publisher_(store_, slot) {
   store_.load([this](std::string_view state) {
     auto resumed = std::make_unique<FabricPoller>(*orders_.settings);
     resumed->monitor().restore(state);
@@ -26,18 +24,18 @@ Sweeper::Sweeper(Controls& controls, PublicationSlot& slot, Observer observer)
 
 void Sweeper::run() {
   using std::chrono::steady_clock;
-  Publisher publisher(store_, slot_);
   for (follow(controls_.orders()); !orders_.stop; follow(controls_.orders())) {
+    busy_.start();
     std::optional<SweepResult> result = poller_->run_until(steady_clock::now() + kOrdersPeriod);
     if (!result) continue;
     log_.update(*result->snapshot);
     observer_(*result);
-    publisher.submit(
+    publisher_.submit(
         {std::move(result->reports), std::move(result->snapshot), orders_.settings->exposition},
         std::move(result->state));
   }
   // Registers that were cleared since the last sweep no longer hold what they had counted.
-  publisher.finish(poller_->monitor().state());
+  publisher_.finish(poller_->monitor().state());
 }
 
 void Sweeper::follow(Orders orders) {

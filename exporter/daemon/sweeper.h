@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "exporter/daemon/controls.h"
+#include "exporter/daemon/publisher.h"
 #include "exporter/daemon/sweep_log.h"
 #include "exporter/exposition/publication_slot.h"
 #include "exporter/fabric_poller.h"
@@ -25,17 +26,19 @@ class Sweeper {
 
   // From any thread.
   StateStatus state_status() const { return store_.status(); }
+  bool is_stuck(Duration limit) const { return busy_.exceeds(limit) || publisher_.is_stuck(limit); }
 
  private:
   void follow(Orders orders);
 
   Controls& controls_;
-  PublicationSlot& slot_;
   Observer observer_;
   Orders orders_;
   StateStore store_;
   std::unique_ptr<FabricPoller> poller_;
   SweepLog log_;
+  BusyTimer busy_;
+  Publisher publisher_;
 };
 
 }  // namespace ibfabric

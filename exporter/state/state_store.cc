@@ -8,6 +8,7 @@
 
 #include <cerrno>
 #include <fstream>
+#include <sstream>
 #include <system_error>
 
 #include "exporter/state/state_envelope.h"
@@ -38,16 +39,29 @@ std::string read_state_file(const std::filesystem::path& path) {
 
 }  // namespace
 
-StateStore::StateStore(const std::filesystem::path& directory, const std::string& name)
+StateStore::StateStore(const std::filesystem::path& directory, const std::string& name,
+                       std::function<UnixMillis()> clock)
     : file_(directory / (name + ".state")),
       lock_file_(directory / (name + ".lock")),
+      clock_(std::move(clock)),
       problem_log_(
           "totals cannot be saved, and will start from 0 after a restart; make state.directory "
           "writable, or name another",
           fmt::format("{} is being saved again", file_.string())),
       status_{.store = name} {}
 
+StateStore::~StateStore() {
+  try {
+    if (!header_.empty() && holds_lock()) write_lease(kLatestUnixMillis, header_);
+  } catch (const std::exception& error) {
+    write_log(LogLevel::kWarn, "the state file will expire", {{"problem", error.what()}});
+  }
+}
+
 void StateStore::load(const Restore& restore) {
+  file_may_exist_ = ::access(file_.c_str(), F_OK) == 0 ||
+                    (errno != ENOENT && errno != ENOTDIR && errno != EACCES);
+  read_lease();
   try {
     lock();
     // Saves that failed here in the past could not have removed the file, so it may be stale.
@@ -74,29 +88,66 @@ void StateStore::load(const Restore& restore) {
   }
 }
 
-void StateStore::save(std::string payload) {
+bool StateStore::save(std::string payload) {
   if (!payload.empty()) unsaved_ = std::move(payload);
-  if (unsaved_.empty()) return;
   try {
-    if (!owns_file_ || !holds_lock()) {
-      lock();
-      resume([](std::string_view /*overtaken*/) {});
+    if (unsaved_.empty()) {
+      if (!header_.empty()) write_lease(clock_() + kLease, header_);
+    } else {
+      write_file();
     }
-    const std::string header = state_header({kStateVersion, unsaved_});
-    AtomicFile file(file_, file_.string() + ".new");
-    file.write(header);
-    file.write(unsaved_);
-    file.commit();
-    // A disk with room for one copy takes every other save, as each failure removes the old file.
-    if (std::exchange(last_save_failed_, false)) return;
-    report({});
-    const std::scoped_lock lock(mutex_);
-    status_.bytes = header.size() + std::exchange(unsaved_, {}).size();
   } catch (const std::runtime_error& error) {
-    last_save_failed_ = true;
     report(error.what());
-    withdraw();
+    if (!unsaved_.empty()) withdraw();
   }
+  const bool may_serve =
+      unsaved_.empty() || !header_.empty() || !file_may_exist_ || clock_() > expiry_;
+  withheld_log_.update(may_serve ? "" : file_.string() + " can be neither replaced nor removed");
+  return may_serve;
+}
+
+void StateStore::write_file() {
+  const bool follows_failure = std::exchange(last_save_failed_, true);
+  if (!owns_file_ || !holds_lock()) {
+    lock();
+    resume([](std::string_view /*overtaken*/) {});
+    header_.clear();
+  }
+  const std::string header = state_header({kStateVersion, unsaved_});
+  AtomicFile file(file_, file_.string() + ".new");
+  file.write(header);
+  file.write(unsaved_);
+  write_lease(clock_() + kLease, header);
+  file_may_exist_ = true;
+  file.commit();
+  header_ = header;
+  last_save_failed_ = false;
+  // A disk with room for one copy takes every other save, as each failure removes the old file.
+  if (follows_failure) return;
+  report({});
+  const std::scoped_lock lock(mutex_);
+  status_.bytes = header.size() + std::exchange(unsaved_, {}).size();
+}
+
+// The lock file names the state files that may be resumed from, and until when. There are two, as
+// a crash may come before or after the next one is in place. Its length never changes.
+void StateStore::write_lease(UnixMillis expiry, std::string_view next_header) {
+  expiry_ = std::max(expiry_, expiry);  // A write that fails may still reach the disk.
+  const std::string lease = fmt::format("{:<20}", expiry) + std::string(next_header) +
+                            std::string(header_.empty() ? next_header : header_);
+  if (::lseek(lock_.get(), 0, SEEK_SET) != 0) throw_errno("write", lock_file_);
+  write_all(lock_.get(), lease, lock_file_);
+  if (::fdatasync(lock_.get()) != 0) throw_errno("write", lock_file_);
+  expiry_ = expiry;
+}
+
+// Returns the headers in it. Without a lease, any state file is good for ever.
+std::string StateStore::read_lease() {
+  std::ifstream lease(lock_file_, std::ios::binary);
+  if (!(lease >> expiry_ >> std::ws)) expiry_ = kLatestUnixMillis;
+  std::ostringstream headers;
+  headers << lease.rdbuf();
+  return headers.str();
 }
 
 StateStatus StateStore::status() const {
@@ -136,12 +187,20 @@ void StateStore::resume(const Restore& restore) {
   try {
     if (::access(file_.c_str(), F_OK) == 0) {
       const std::string bytes = read_state_file(file_);
-      if (bytes.empty()) {
+      const std::string headers = read_lease();
+      const std::string_view payload = bytes.empty() ? std::string_view() : payload_of(bytes);
+      const std::string header = bytes.substr(0, bytes.size() - payload.size());
+      const bool has_expired =
+          expiry_ != kLatestUnixMillis && (clock_() > expiry_ || clock_() < expiry_ - 2 * kLease);
+      if (bytes.empty() || has_expired ||
+          (!headers.empty() && headers.find(header) == std::string::npos)) {
         count(StateLoss::kStale);
-        write_log(LogLevel::kWarn, "the state file was emptied after a failed save",
+        write_log(LogLevel::kWarn,
+                  "the state file may be behind what was served, so totals start from 0",
                   {{"file", file_.native()}});
       } else {
-        restore(payload_of(bytes));
+        restore(payload);
+        header_ = header;
       }
     }
   } catch (const StateRefused&) {
@@ -178,16 +237,15 @@ void StateStore::set_aside(std::string_view problem) {
 // Resuming from a file that is behind what was served would make totals fall a little, which
 // Prometheus takes for a reset and then a huge increase.
 void StateStore::withdraw() {
+  header_.clear();
   if (!holds_lock()) return;
   try {
     // A damaged or newer exporter's file is never destroyed.
     if (!owns_file_) payload_of(read_state_file(file_));
-    // A file can often be emptied in a directory that can no longer be written.
-    if (::unlink(file_.c_str()) == 0) {
-      sync_directory_of(file_);
-    } else if (errno != ENOENT && ::truncate(file_.c_str(), 0) != 0) {
-      throw_errno("remove", file_);
-    }
+    // The lease can often be ended in a directory that can no longer be written.
+    if (::unlink(file_.c_str()) != 0 && errno != ENOENT) return write_lease(0, {});
+    sync_directory_of(file_);
+    file_may_exist_ = false;
   } catch (const std::runtime_error& error) {
     write_log(LogLevel::kDebug, "the state file stays", {{"problem", error.what()}});
   }

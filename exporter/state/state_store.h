@@ -31,15 +31,23 @@ class StateStore {
   // Throws InputError if the payload cannot be used.
   using Restore = std::function<void(std::string_view payload)>;
 
-  StateStore(const std::filesystem::path& directory, const std::string& name);
+  // For how long after its last save the file of an exporter that did not stop cleanly is resumed
+  // from. If it can be neither replaced nor removed, newer totals are withheld for as long.
+  static constexpr UnixMillis kLease = to_millis(std::chrono::minutes(30));
+
+  StateStore(const std::filesystem::path& directory, const std::string& name,
+             std::function<UnixMillis()> clock = system_time);
+  // A clean stop: the file no longer expires, if it is up to date.
+  ~StateStore();
 
   // Takes the lock, and calls `restore` if there is state to resume from. Throws InputError when
   // another process holds the lock or a newer exporter wrote the file. Other problems are only
   // reported.
   void load(const Restore& restore);
 
-  // An empty payload stands for the last one again. Problems are only reported.
-  void save(std::string payload);
+  // An empty payload stands for the last one again. Problems are only reported. Returns whether
+  // its totals may be served: they are saved, or no older ones can be resumed from.
+  bool save(std::string payload);
 
   StateStatus status() const;
 
@@ -49,7 +57,10 @@ class StateStore {
   void resume(const Restore& restore);
   std::string_view payload_of(std::string_view bytes) const;
   void set_aside(std::string_view problem);
+  void write_file();
   void withdraw();
+  void write_lease(UnixMillis expiry, std::string_view next_header);
+  std::string read_lease();
   void count(StateLoss loss);
   void report(std::string_view problem);
 
@@ -58,8 +69,14 @@ class StateStore {
   FileDescriptor lock_;
   bool owns_file_ = false;  // It is locked, and whatever was there before has been dealt with.
   bool last_save_failed_ = false;
+  bool file_may_exist_ = true;
+  std::string header_;                     // Of the file, if it is up to date.
+  UnixMillis expiry_ = kLatestUnixMillis;  // The latest that the lock file may hold.
+  std::function<UnixMillis()> clock_;
   std::string unsaved_;
   ProblemLog problem_log_;
+  ProblemLog withheld_log_{"totals are withheld until the state file expires or can be written",
+                           "totals are served again", LogLevel::kError};
   mutable std::mutex mutex_;
   StateStatus status_;
 };

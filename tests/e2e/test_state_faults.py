@@ -74,6 +74,7 @@ def test_a_damaged_file_is_kept_and_totals_start_again(counted, port, damage):
     damaged = file.read_bytes()[:-9]
     if damage != "cut":
         damaged = enveloped(1, damaged[16:])
+        file.with_suffix(".lock").unlink()  # It knows the checksum of the last save.
     file.write_bytes(damaged)
 
     metrics = restarted(counted)

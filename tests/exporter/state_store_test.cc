@@ -39,26 +39,43 @@ class SavedState : public testing::Test {
   static void SetUpTestSuite() { setfsuid(kNobody); }
   static void TearDownTestSuite() { setfsuid(geteuid()); }
 
-  void SetUp() override { configure_log(LogLevel::kError, LogFormat::kLogfmt); }
+  void SetUp() override {
+    fs::create_directory(directory_);
+    configure_log(LogLevel::kError, LogFormat::kLogfmt);
+  }
   void TearDown() override {
     allow_writes(true);
     configure_log(LogLevel::kInfo, LogFormat::kLogfmt);
   }
 
-  void restart() { store_.emplace(scratch_.path(), "fabric"); }
+  void restart() {
+    store_.emplace(directory_, "fabric", [this] { return now_; });
+  }
   std::optional<std::string> resumed_after_restart() {
     restart();
     return resumed_by(*store_);
   }
   void allow_writes(bool allow) {
-    fs::permissions(scratch_.path(), fs::perms::owner_write,
+    fs::permissions(directory_, fs::perms::owner_write,
                     allow ? fs::perm_options::add : fs::perm_options::remove);
   }
-  void block_saves() { scratch_.write("fabric.state.new/blocker", ""); }
-  void unblock_saves() { fs::remove_all(scratch_.path() / "fabric.state.new"); }
+  // As on a read-only file system, nothing in the directory can be changed meanwhile.
+  void lose_disk() {
+    fs::rename(directory_, scratch_.path() / "away");
+    scratch_.write("state", "");
+  }
+  void crash_and_regain_disk() {
+    store_.reset();
+    fs::remove(directory_);
+    fs::rename(scratch_.path() / "away", directory_);
+  }
+  void block_saves() { scratch_.write("state/fabric.state.new/blocker", ""); }
+  void unblock_saves() { fs::remove_all(directory_ / "fabric.state.new"); }
 
   ScratchDirectory scratch_;
-  fs::path file_ = scratch_.path() / "fabric.state";
+  fs::path directory_ = scratch_.path() / "state";
+  UnixMillis now_ = 1'700'000'000'000;
+  fs::path file_ = directory_ / "fabric.state";
   std::optional<StateStore> store_;
 };
 
@@ -83,7 +100,7 @@ TEST_F(SavedState, AnyFlippedBitOrCutIsNoticed) {
 }
 
 TEST_F(SavedState, EveryDamagedFileIsKept) {
-  scratch_.write("fabric.state", "first");
+  scratch_.write("state/fabric.state", "first");
   EXPECT_EQ(resumed_after_restart(), std::nullopt);
   store_->save("unusable");
   restart();
@@ -96,7 +113,7 @@ TEST_F(SavedState, EveryDamagedFileIsKept) {
 }
 
 TEST_F(SavedState, ANewerVersionIsRefusedAndLeftAlone) {
-  scratch_.write("fabric.state", state_file("future", kStateVersion + 1));
+  scratch_.write("state/fabric.state", state_file("future", kStateVersion + 1));
   EXPECT_THAT(input_error_of([&] { resumed_after_restart(); }),
               HasSubstr("run the newer exporter"));
   store_->save("present");
@@ -107,12 +124,12 @@ TEST_F(SavedState, ANewerVersionIsRefusedAndLeftAlone) {
 TEST_F(SavedState, ASecondInstanceIsRefusedAndHarmsNothing) {
   resumed_after_restart();
   store_->save("first");
-  StateStore second(scratch_.path(), "fabric");
+  StateStore second(directory_, "fabric");
   EXPECT_THAT(input_error_of([&] { resumed_by(second); }), HasSubstr("its own --state.directory"));
   second.save("second");
   EXPECT_EQ(resumed_after_restart(), "first");
 
-  StateStore host(scratch_.path(), "host");
+  StateStore host(directory_, "host");
   EXPECT_EQ(input_error_of([&] { resumed_by(host); }), "accepted");
 }
 
@@ -120,7 +137,7 @@ TEST_F(SavedState, AnotherUsersFileIsRefusedAndLeftAlone) {
   resumed_after_restart();
   store_->save("totals");
   store_.reset();
-  fs::permissions(scratch_.path() / "fabric.lock", fs::perms::none);
+  fs::permissions(directory_ / "fabric.lock", fs::perms::none);
 
   EXPECT_THROW(resumed_after_restart(), InputError);
   EXPECT_EQ(bytes_of(file_), state_file("totals"));
@@ -147,7 +164,7 @@ TEST_F(SavedState, AFailedSaveIsTriedAgainWithoutNewsAndRecoveryTakesTwo) {
   EXPECT_EQ(resumed_after_restart(), "served");
 }
 
-TEST_F(SavedState, AFileThatCannotBeRemovedIsEmptied) {
+TEST_F(SavedState, AFileThatCannotBeRemovedLosesItsLease) {
   resumed_after_restart();
   store_->save("old");
   allow_writes(false);
@@ -170,11 +187,47 @@ TEST_F(SavedState, AReadOnlyDirectoryIsNotResumedFromThenOrLater) {
 
 TEST_F(SavedState, ADeletedDirectoryIsMadeAndLockedAgain) {
   resumed_after_restart();
-  fs::remove_all(scratch_.path());
+  fs::remove_all(directory_);
   store_->save("totals");
   EXPECT_EQ(bytes_of(file_), state_file("totals"));
-  StateStore second(scratch_.path(), "fabric");
+  StateStore second(directory_, "fabric");
   EXPECT_THROW(resumed_by(second), InputError);
+}
+
+TEST_F(SavedState, TotalsAreWithheldForAsLongAsAnOlderFileWouldBeResumedFrom) {
+  for (const UnixMillis wait : {StateStore::kLease, StateStore::kLease + 1}) {
+    resumed_after_restart();
+    EXPECT_TRUE(store_->save("old"));
+    lose_disk();
+    EXPECT_FALSE(store_->save("new"));
+    now_ += wait;
+    const bool served = store_->save("newer");
+    EXPECT_EQ(served, wait > StateStore::kLease);
+    crash_and_regain_disk();
+    EXPECT_EQ(resumed_after_restart(), served ? std::nullopt : std::optional<std::string>("old"));
+  }
+}
+
+TEST_F(SavedState, ARoundWithoutNewsRenewsTheLease) {
+  resumed_after_restart();
+  store_->save("totals");
+  now_ += 2 * StateStore::kLease;
+  store_->save("");
+  lose_disk();
+  crash_and_regain_disk();
+  EXPECT_EQ(resumed_after_restart(), "totals");
+}
+
+TEST_F(SavedState, AfterACleanStopTheFileNeverExpires) {
+  resumed_after_restart();
+  store_->save("totals");
+  store_.reset();
+  now_ += 1000 * StateStore::kLease;
+  EXPECT_EQ(resumed_after_restart(), "totals");
+  lose_disk();
+  now_ += 1000 * StateStore::kLease;
+  EXPECT_FALSE(store_->save("new"));
+  crash_and_regain_disk();
 }
 
 // Runs when the slot renders it, which a demanded variant makes it do before the swap.
