@@ -21,8 +21,11 @@ constexpr std::array kOptionalCounters = {CollectorId::kDetails, CollectorId::kF
                                           CollectorId::kLanes};
 // A sweep that finds trouble waits this long, at most, to publish its cause along with it.
 constexpr Duration kLongestWaitForLinkChecks = 1s;
-// The rest of the interval is left for the last requests to time out.
-constexpr double kShareOfIntervalForSilentAgents = 0.5;
+// What has been read is published after one interval, or after this long if that is shorter.
+constexpr Duration kShortestSweepDeadline = 10s;
+constexpr std::string_view kLockedOutProblem =
+    "other nodes answer SMPs but no performance MAD: make this host a full member of their "
+    "partition, or set --fabric.p-key";
 
 }  // namespace
 
@@ -72,8 +75,12 @@ class FabricMonitor::Parts final : public FabricAccess {
 
   SweepResult read_once() {
     state_.raw_values = true;
-    pipeline_.run(sweep());
-    if (connected_) pipeline_.run(collect_once());
+    state_.options.clear = ClearMode::kNever;
+    state_.options.retention = std::chrono::milliseconds(kLatestUnixMillis);
+    for (const Task<> sweeping = sweep(); !sweeping.done();) {
+      pipeline_.run_once(std::min(start_due_work(pipeline_.now()), pipeline_.now() + 1s));
+    }
+    if (connected_ && state_.stats.fabric_up) pipeline_.run(collect_once());
     return publish();
   }
 
@@ -89,6 +96,7 @@ class FabricMonitor::Parts final : public FabricAccess {
     if (std::exchange(state_.stats.paused, paused) == paused) return;
     sweep_.reset();
     rounds_.cancel();
+    ports_.cancel();
     extra_reads_.cancel();
     links_.cancel();
     connection_.cancel_discovery();
@@ -118,42 +126,70 @@ class FabricMonitor::Parts final : public FabricAccess {
   Instant start_due_work(Instant now) {
     const bool active = connected_ && pipeline_.is_open();
     Instant wake = connection_.advance_discovery(now, active);
-    wake = std::min(wake, rounds_.advance(now, active && state_.stats.sweeps != 0));
+    const bool rounds_may_start = active && state_.stats.sweeps != 0 && !state_.raw_values;
+    wake = std::min(wake, rounds_.advance(now, rounds_may_start));
     if (!active) return wake;
+    ports_.start_due_work();
     links_.start_due_work();
     return std::min(wake, extra_reads_.start_due_work(now));
   }
 
   Task<> sweep() {
     MonitorStats& stats = state_.stats;
+    // The P_Key may have moved to another place in the port's table.
+    if (state_.locked_out) pipeline_.close();
     std::string problem = co_await connection_.check();
     connected_ = problem.empty();
-    if (!connected_) rounds_.cancel();
+    if (!connected_) {
+      rounds_.cancel();
+      ports_.cancel();
+    }
     if (!connected_ && source_) stats.discovery_problem = problem;
+
     const Instant started = pipeline_.now();
+    const Duration allowed =
+        state_.raw_values ? 24h : std::max(state_.options.sweep_interval, kShortestSweepDeadline);
     if (source_) {
       problem = import_totals(*source_, state_, links_);
     } else if (connected_) {
       policy_.begin_sweep(started);
-      co_await ports_.read_main_counters(started +
-                                         from_seconds(to_seconds(state_.options.sweep_interval) *
-                                                      kShareOfIntervalForSilentAgents));
+      co_await ports_.read_main_counters(started + allowed);
       policy_.end_sweep(started, pipeline_.now());
+    }
+    const Duration duration = pipeline_.now() - started;
+    if (connected_) {
+      const auto links_checked = [&] { return links_.caught_up(); };
+      co_await pipeline_.wait_for(
+          links_checked,
+          pipeline_.now() + std::min(kLongestWaitForLinkChecks, state_.options.sweep_interval / 4));
+    }
+    if (connected_ && !source_) {
+      co_await connection_.check_lids();
+      reader_.agents().notice_moved_lids();
+      const Task<> verifying = ports_.verify_unserved_readings();
+      const auto verified = [&] { return verifying.done(); };
+      co_await pipeline_.wait_for(verified, pipeline_.now() + allowed / 2);
+      ports_.count_ports();
+      state_.locked_out = state_.last_remote_answer < started && has_silent_agent_on_live_node();
+      if (state_.locked_out) problem = kLockedOutProblem;
       if (!pipeline_.is_open()) problem = kDeviceLostProblem;
     }
+    if (connected_ && !state_.raw_values) links_.recheck_troubled_links();
+
     stats.fabric_up = problem.empty();
     stats.problem = problem;
     if (!stats.fabric_up) co_return;
+    reader_.agents().report_silences();
     ++stats.sweeps;
-    stats.last_sweep_duration = pipeline_.now() - started;
+    stats.last_sweep_duration = duration;
     stats.last_sweep_time = pipeline_.wall_time();
+  }
 
-    if (!connected_ || state_.raw_values) co_return;
-    const Instant patience_ends =
-        pipeline_.now() + std::min(kLongestWaitForLinkChecks, state_.options.sweep_interval / 4);
-    while (!links_.caught_up() && pipeline_.now() < patience_ends)
-      co_await pipeline_.sleep_for(1ms);
-    links_.recheck_troubled_links();
+  bool has_silent_agent_on_live_node() const {
+    return std::ranges::any_of(state_.agents, [&](const auto& entry) {
+      return entry.second.silent && entry.second.answers_smps &&
+             entry.first.guid != topology().local.guid;
+    });
   }
 
   // SL2VL is left to its own command: it can take hours.
@@ -171,6 +207,7 @@ class FabricMonitor::Parts final : public FabricAccess {
 
   SweepResult publish() {
     const UnixMillis now = pipeline_.wall_time();
+    reader_.agents().withdraw_unverified_counts();
     update_stats();
     // Saved totals are served only once a sweep has checked the topology that was saved with them.
     if (state_.stats.sweeps == 0) {
@@ -179,7 +216,7 @@ class FabricMonitor::Parts final : public FabricAccess {
       return {std::move(empty)};
     }
     forget_expired_ports(now);
-    SweepResult result{build_snapshot(state_, now)};
+    SweepResult result{build_snapshot(state_, pipeline_.now(), now)};
     const CollectorSet on = state_.options.collectors;
     if (on.has(CollectorId::kLinks))
       result.reports.push_back(make_topology_report(result.snapshot));
@@ -198,8 +235,11 @@ class FabricMonitor::Parts final : public FabricAccess {
     MonitorStats& stats = state_.stats;
     stats.mads = pipeline_.stats();
     for (std::size_t scope = 0; scope < stats.clear_roles.size(); ++scope) {
-      stats.clear_roles[scope] =
-          source_ ? ClearRole::kNever : policy_.role(static_cast<ClearScope>(scope));
+      for (std::size_t type = 0; type < kNodeTypes; ++type) {
+        const ClearDomain domain =
+            domain_of(static_cast<ClearScope>(scope), static_cast<NodeType>(type));
+        stats.clear_roles[scope][type] = source_ ? ClearRole::kNever : policy_.role(domain);
+      }
     }
     stats.collectors.clear();
     for (const CollectorId id : {CollectorId::kPortCounters, CollectorId::kExtendedCounters}) {

@@ -4,6 +4,12 @@
 
 namespace ibfabric {
 
+ClearRole MonitorStats::clear_role(ClearScope scope) const {
+  const auto& roles = clear_roles[static_cast<std::size_t>(scope)];
+  return std::ranges::count(roles, ClearRole::kExporter) != 0 ? ClearRole::kExporter
+                                                              : std::ranges::max(roles);
+}
+
 bool is_primary_end(const PortRow& row, const PortRow* peer) {
   if (peer == nullptr) return true;
   if (peer->labels.peer != row.labels.key) return false;

@@ -38,8 +38,9 @@ struct MonitorStats {
   std::uint64_t skipped_sweeps = 0;
   Duration last_sweep_duration{};
   UnixMillis last_sweep_time = 0;
-  std::uint64_t ports_read = 0;  // In the last sweep, like the next.
+  std::uint64_t ports_read = 0;  // In the last sweep, like the next two.
   std::uint64_t ports_failed = 0;
+  std::uint64_t ports_late = 0;  // Still waiting for their turn or their reply.
   std::uint64_t discoveries = 0;
   std::uint64_t failed_discoveries = 0;
   std::string discovery_problem;  // Of the last discovery.
@@ -48,9 +49,12 @@ struct MonitorStats {
   std::uint64_t extra_reads = 0;
   std::array<std::uint64_t, kClearerNames.size()> clears{};
   std::array<std::uint64_t, kDiscardNames.size()> discarded_readings{};
-  std::array<ClearRole, kClearScopeNames.size()> clear_roles{};
+  std::array<std::array<ClearRole, kNodeTypes>, kClearScopeNames.size()> clear_roles{};
   PipelineStats mads;
   std::vector<CollectorStatus> collectors;
+
+  // Over all types of node: the exporter if it clears on any, or else another if one does.
+  ClearRole clear_role(ClearScope scope) const;
 };
 
 struct PortRow {
@@ -64,7 +68,8 @@ struct PortRow {
   UnixMillis wait_read = 0;
   UnixMillis lanes_read = 0;
   UnixMillis counting_since = 0;
-  bool answering = false;  // Its agent answered the last time that it was due to.
+  bool answering = false;  // Its node answered the last time that it was due to.
+  bool unread = false;     // It answers, but its counters cannot be read.
   std::optional<std::uint8_t> tick;
 };
 

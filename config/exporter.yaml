@@ -75,7 +75,8 @@ opensm:
   dump_file: /var/log/opensm_port_counters.log
 
 mad:
-  # Performance MADs in flight. From 2 to 256.
+  # Performance MADs in flight. One that has had no reply for 400 ms no longer counts. From 2 to
+  # 256.
   window: 64
   # Subnet management packets in flight, in checks and in discovery. Their lane has no flow
   # control. From 2 to 32.
@@ -84,8 +85,9 @@ mad:
   window_per_destination: 2
   # A cap on all MADs but discovery's. If 0, there is none. From 0 to 10000000.
   max_per_second: 0
-  # How long a reply may take. From 1ms to 10s.
-  timeout: 200ms
+  # How long a reply may take. One attempt of each request waits that long, and the others 200 ms.
+  # From 1ms to 10s.
+  timeout: 1200ms
   # How often a lost read is repeated. A clear never is. From 0 to 10.
   retries: 2
 

@@ -35,7 +35,7 @@ constexpr auto kOwnMetrics = std::to_array<MetricSpec>({
     own_gauge("ibfabric_exporter_last_sweep_timestamp_seconds", "", "When the last sweep ended."),
     own_gauge("ibfabric_exporter_sweep_interval_seconds", "", "The sweep.interval setting."),
     own_gauge("ibfabric_exporter_ports", "result",
-              "Ports that the last sweep read, and that it failed to read."),
+              "Ports that the last sweep read, that it failed to read, and that were late for it."),
     own_counter("ibfabric_exporter_mads_sent_total", "class",
                 "Management datagrams sent, with retries and without those of discovery."),
     own_counter("ibfabric_exporter_mad_failures_total", "class,reason",
@@ -50,7 +50,10 @@ constexpr auto kOwnMetrics = std::to_array<MetricSpec>({
     own_counter("ibfabric_exporter_clears_total", "cleared_by",
                 "Register clears, by the exporter or by something else."),
     own_gauge("ibfabric_exporter_clear_role", "scope,role",
-              "1 for who clears nearly full registers, and 0 for the other roles."),
+              "1 for who clears nearly full registers, and 0 for the other roles. It is the "
+              "exporter if that holds for any type of node."),
+    own_gauge("ibfabric_exporter_clear_role_by_node_type", "scope,node_type,role",
+              "1 for who clears nearly full registers on one type of node."),
     own_counter("ibfabric_exporter_discarded_readings_total", "reason",
                 "Readings that were not believed, and so not counted."),
     own_counter("ibfabric_exporter_events_suppressed_total", "",
@@ -148,6 +151,7 @@ void add_monitor_stats(OwnRegistry& own, const MonitorStats& stats) {
   }
   own.add("ports", stats.ports_read, {"read"});
   own.add("ports", stats.ports_failed, {"failed"});
+  own.add("ports", stats.ports_late, {"late"});
   add_mad_counts(own, "performance", stats.mads.performance);
   add_mad_counts(own, "subnet", stats.mads.subnet);
   own.add("discoveries_total", stats.discoveries);
@@ -162,8 +166,15 @@ void add_monitor_stats(OwnRegistry& own, const MonitorStats& stats) {
   }
   for (std::size_t scope = 0; scope < kClearScopeNames.size(); ++scope) {
     for (std::size_t role = 0; role < kClearRoleNames.size(); ++role) {
-      own.add("clear_role", stats.clear_roles[scope] == static_cast<ClearRole>(role),
+      own.add("clear_role",
+              stats.clear_role(static_cast<ClearScope>(scope)) == static_cast<ClearRole>(role),
               {kClearScopeNames[scope], kClearRoleNames[role]});
+    }
+    for (const NodeType type : kKnownNodeTypes) {
+      const auto role =
+          static_cast<std::size_t>(stats.clear_roles[scope][static_cast<std::size_t>(type)]);
+      own.add("clear_role_by_node_type", 1,
+              {kClearScopeNames[scope], name_of(type), kClearRoleNames[role]});
     }
   }
   for (std::size_t i = 0; i < kDiscardNames.size(); ++i) {

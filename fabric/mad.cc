@@ -58,17 +58,11 @@ Mad Mad::performance(Method method, PerformanceAttribute attribute, PortNumber p
   return mad;
 }
 
-Mad Mad::subnet_get(SubnetAttribute attribute, std::uint32_t modifier) {
-  Mad mad =
-      make_header(MadClass::kSubnetLidRouted, Method::kGet, static_cast<std::uint16_t>(attribute));
-  write_field(mad.bytes, kModifier, modifier);
-  return mad;
-}
-
 Mad Mad::subnet_get(SubnetAttribute attribute, std::uint32_t modifier, const Route& route) {
-  Mad mad = subnet_get(attribute, modifier);
+  Mad mad =
+      make_header(MadClass::kSubnetDirected, Method::kGet, static_cast<std::uint16_t>(attribute));
   const std::size_t hops = std::min(route.size(), kMaxHops);
-  mad.bytes[1] = static_cast<std::uint8_t>(MadClass::kSubnetDirected);
+  write_field(mad.bytes, kModifier, modifier);
   write_field(mad.bytes, kHopCount, hops);
   write_field(mad.bytes, kDirectedLids, kDirectedLids.highest());
   std::copy_n(route.begin(), hops, mad.bytes.begin() + kFirstHopOffset);

@@ -29,7 +29,6 @@ std::uint64_t read_field(Payload bytes, BitField field);
 void write_field(std::span<std::uint8_t> bytes, BitField field, std::uint64_t value);
 
 enum class MadClass : std::uint8_t {
-  kSubnetLidRouted = 0x01,
   kPerformance = 0x04,
   kSubnetDirected = 0x81,
 };
@@ -70,8 +69,8 @@ struct Mad {
   static constexpr std::size_t kPayloadOffset = 64;
 
   static Mad performance(Method method, PerformanceAttribute attribute, PortNumber port);
-  // Subnet management is only ever read.
-  static Mad subnet_get(SubnetAttribute attribute, std::uint32_t modifier);
+  // Subnet management is only ever read, and only by directed route: XDR fabrics may leave
+  // LID-routed SMPs unanswered.
   static Mad subnet_get(SubnetAttribute attribute, std::uint32_t modifier, const Route& route);
 
   MadClass mad_class() const { return static_cast<MadClass>(bytes[1]); }

@@ -26,6 +26,16 @@ constexpr int kDeadlineInTimeouts = 2;
 // A rate cap lets this much lateness be made up, as waits end on whole milliseconds.
 constexpr Duration kRateCapSlack = 2ms;
 
+constexpr std::size_t kSetQueue = 3;
+
+// The order in which the queues are served. Whatever happens between a read and its clear is lost,
+// so a Set waits for nothing.
+std::array<std::size_t, 4> order_of_turn(unsigned turn) {
+  if (turn % 8 == 7) return {kSetQueue, 2, 0, 1};
+  if (turn % 2 == 1) return {kSetQueue, 1, 0, 2};
+  return {kSetQueue, 0, 1, 2};
+}
+
 Outcome outcome_of_status(std::uint16_t status) {
   if (status == 0) return Outcome::kOk;
   if ((status & kStatusBusy) != 0) return Outcome::kBusy;
@@ -62,12 +72,13 @@ void Pipeline::Exchange::await_suspend(std::coroutine_handle<> waiter) {
 }
 
 Pipeline::Sleep::~Sleep() {
-  if (waiter_) pipeline_.sleepers_.erase(entry_);
+  if (waiter_) std::erase(pipeline_.sleepers_, this);
 }
 
 void Pipeline::Sleep::await_suspend(std::coroutine_handle<> waiter) {
   waiter_ = waiter;
-  entry_ = pipeline_.sleepers_.emplace(until_, this);
+  auto& sleepers = pipeline_.sleepers_;
+  sleepers.insert(std::ranges::upper_bound(sleepers, until_, {}, &Sleep::until_), this);
 }
 
 Pipeline::Pipeline(Transport& transport, const PipelineOptions& options)
@@ -86,8 +97,9 @@ void Pipeline::close() {
   transport_.close();
   redirects_.clear();
   for (Lane& lane : lanes_) {
-    while (!lane.flights.empty()) {
-      if (Exchange* exchange = land(lane, 0)) finish_attempt(*exchange, Outcome::kDeviceLost);
+    while (!lane.flights.empty()) land(lane, leave_window(lane, 0), Outcome::kDeviceLost);
+    for (const Flight& flight : std::exchange(lane.overdue, {})) {
+      land(lane, flight, Outcome::kDeviceLost);
     }
     for (auto& queue : lane.waiting) {
       for (Exchange* exchange : std::exchange(queue, {})) enqueue(*exchange);
@@ -101,8 +113,7 @@ void Pipeline::enqueue(Exchange& exchange) {
     exchange.outcome_ = Outcome::kDeviceLost;
     finished_.push_back(&exchange);
   } else if (exchange.mad_.method() == Method::kSet) {
-    // Whatever happens between a read and its clear is lost, so a clear waits for nothing.
-    waiting.front().push_front(&exchange);
+    waiting[kSetQueue].push_back(&exchange);
   } else {
     waiting[static_cast<std::size_t>(exchange.priority_)].push_back(&exchange);
   }
@@ -112,40 +123,69 @@ void Pipeline::withdraw(const Exchange& exchange) {
   std::erase(finished_, &exchange);
   for (Lane& lane : lanes_) {
     for (auto& queue : lane.waiting) std::erase(queue, &exchange);
-    for (Flight& flight : lane.flights) {
-      if (flight.exchange == &exchange) flight.exchange = nullptr;
+    for (auto* flights : {&lane.flights, &lane.overdue}) {
+      for (Flight& flight : *flights) {
+        if (flight.exchange == &exchange) flight.exchange = nullptr;
+      }
     }
   }
 }
 
 // Returns when to try again, if anything waits for a time rather than for a reply.
-Instant Pipeline::dispatch(Lane& lane, int window, Instant now) {
+Instant Pipeline::dispatch(Instant now) {
   Instant wake = Instant::max();
-  for (auto& queue : lane.waiting) {
-    for (std::size_t i = 0; i < queue.size() && std::ssize(lane.flights) < window;) {
-      Exchange& exchange = *queue[i];
-      const bool is_set = exchange.mad_.method() == Method::kSet;
-      if (exchange.priority_ == Priority::kBackground && !is_set &&
-          lane.background_flights >= std::max(1, window / 2)) {
-        break;
-      }
-      const Instant earliest = is_set ? now : std::max(exchange.not_before_, next_send_);
-      // Background work leaves a place at its destination, too.
-      const int places = exchange.priority_ == Priority::kBackground && !is_set
-                             ? 1
-                             : options_.window_per_destination;
-      const bool destination_full =
-          exchange.lid_ != kPermissiveLid && lane.flights_to[exchange.lid_] >= places;
-      if (earliest > now) wake = std::min(wake, earliest);
-      if (earliest > now || destination_full) {
-        ++i;
-        continue;
-      }
-      queue.erase(queue.begin() + static_cast<std::ptrdiff_t>(i));
-      launch(lane, exchange, now);
-    }
-  }
+  const auto launch_from = [&](std::size_t queue) {
+    return std::ranges::any_of(lanes_, [&](Lane& lane) {
+      return !lane.waiting[queue].empty() && launch_next(lane, queue, now, wake);
+    });
+  };
+  while (std::ranges::any_of(order_of_turn(turn_), launch_from)) ++turn_;
   return wake;
+}
+
+bool Pipeline::launch_next(Lane& lane, std::size_t queue, Instant now, Instant& wake) {
+  const int window = &lane == &lanes_[kPerformanceLane] ? options_.window : options_.smp_window;
+  const bool is_background = queue == static_cast<std::size_t>(Priority::kBackground);
+  if (std::ssize(lane.flights) >= window) return false;
+  if (is_background && lane.background_flights >= std::max(1, window / 2)) return false;
+  if (queue != kSetQueue && next_send_ > now) {
+    wake = std::min(wake, next_send_);
+    return false;
+  }
+  auto& waiting = lane.waiting[queue];
+  const auto next = std::ranges::find_if(waiting, [&](const Exchange* exchange) {
+    if (exchange->not_before_ > now) {
+      wake = std::min(wake, exchange->not_before_);
+      return false;
+    }
+    // Background work leaves a place free. At a slow agent, a second request would only time out.
+    const Destination& to = lane.destinations[exchange->lid_];
+    const int places =
+        is_background || to.pace == Pace::kSlow ? 1 : options_.window_per_destination;
+    return exchange->lid_ == kPermissiveLid || to.flights < places;
+  });
+  if (next == waiting.end()) return false;
+  Exchange& exchange = **next;
+  waiting.erase(next);
+  launch(lane, exchange, now);
+  return true;
+}
+
+// The kernel drops a reply that comes after the timeout, so every request gets the full one once:
+// first if its agent may be slow, and otherwise last.
+Duration Pipeline::timeout_for(Exchange& exchange, Pace pace) const {
+  const bool first = pace == Pace::kUnknown && exchange.lid_ != kPermissiveLid;
+  if (pace == Pace::kSlow ||
+      (!exchange.had_full_timeout_ && (first || exchange.retries_left_ <= 0))) {
+    exchange.had_full_timeout_ = true;
+    return options_.timeout;
+  }
+  return std::min(options_.timeout, kQuickTimeout);
+}
+
+// After this, a request is either lost or inside a slow agent, and so no load on the fabric.
+Duration Pipeline::place_held_for() const {
+  return std::min(options_.timeout, kQuickTimeout) * kDeadlineInTimeouts;
 }
 
 void Pipeline::launch(Lane& lane, Exchange& exchange, Instant now) {
@@ -163,41 +203,58 @@ void Pipeline::launch(Lane& lane, Exchange& exchange, Instant now) {
     next_send_ = std::max(next_send_, now - kRateCapSlack) + Duration(1s) / options_.max_per_second;
   }
 
-  const Sent sent = transport_.send(to, mad, options_.timeout);
+  Destination& destination = lane.destinations[exchange.lid_];
+  const Duration timeout = timeout_for(exchange, destination.pace);
+  const Sent sent = transport_.send(to, mad, timeout);
   if (sent != Sent::kYes) {
     finish_attempt(exchange, sent == Sent::kFailed ? Outcome::kSendFailed : Outcome::kDeviceLost);
     if (sent == Sent::kDeviceLost) close();
     return;
   }
   ++counts_of(mad).sent;
-  lane.flights.push_back({transaction, &exchange, now + options_.timeout * kDeadlineInTimeouts,
-                          exchange.lid_, exchange.priority_});
-  ++lane.flights_to[exchange.lid_];
+  lane.flights.push_back({transaction, &exchange, now, timeout, exchange.lid_, exchange.priority_});
+  ++destination.flights;
   if (exchange.priority_ == Priority::kBackground) ++lane.background_flights;
 }
 
-Pipeline::Exchange* Pipeline::land(Lane& lane, std::size_t index) {
+Pipeline::Flight Pipeline::leave_window(Lane& lane, std::size_t index) {
   const Flight flight = lane.flights[index];
   lane.flights.erase(lane.flights.begin() + static_cast<std::ptrdiff_t>(index));
-  --lane.flights_to[flight.lid];
   if (flight.priority == Priority::kBackground) --lane.background_flights;
-  return flight.exchange;
+  return flight;
+}
+
+// For a flight that got no reply.
+void Pipeline::land(Lane& lane, const Flight& flight, Outcome outcome) {
+  Destination& destination = lane.destinations[flight.lid];
+  --destination.flights;
+  if (flight.timeout == options_.timeout) destination.pace = Pace::kUnknown;
+  if (flight.exchange != nullptr) finish_attempt(*flight.exchange, outcome);
 }
 
 void Pipeline::on_received(const Mad& mad, Received kind) {
   Lane& lane = lane_of(mad);
-  const auto flight = std::ranges::find(lane.flights, mad.transaction(), &Flight::transaction);
-  if (flight == lane.flights.end()) {
+  const auto find_in = [&](auto& flights) {
+    return std::ranges::find(flights, mad.transaction(), &Flight::transaction);
+  };
+  Flight flight{};
+  if (const auto found = find_in(lane.flights); found != lane.flights.end()) {
+    flight = leave_window(lane, static_cast<std::size_t>(found - lane.flights.begin()));
+  } else if (const auto late = find_in(lane.overdue); late != lane.overdue.end()) {
+    flight = *late;
+    lane.overdue.erase(late);
+  } else {
     if (kind == Received::kReply) ++stats_.unmatched_replies;
     return;
   }
-  Exchange* exchange = land(lane, static_cast<std::size_t>(flight - lane.flights.begin()));
-  if (exchange == nullptr) return;
-  if (kind == Received::kTimeout) {
-    finish_attempt(*exchange, Outcome::kTimeout);
-  } else {
-    on_reply(*exchange, mad);
+  if (kind == Received::kTimeout) return land(lane, flight, Outcome::kTimeout);
+
+  Destination& destination = lane.destinations[flight.lid];
+  --destination.flights;
+  if (flight.lid != kPermissiveLid) {
+    destination.pace = now() - flight.sent > kQuickTimeout / 2 ? Pace::kSlow : Pace::kQuick;
   }
+  if (flight.exchange != nullptr) on_reply(*flight.exchange, mad);
 }
 
 void Pipeline::on_reply(Exchange& exchange, const Mad& reply) {
@@ -244,9 +301,14 @@ void Pipeline::finish_attempt(Exchange& exchange, Outcome outcome) {
 
 void Pipeline::expire_flights(Instant now) {
   for (Lane& lane : lanes_) {
-    while (!lane.flights.empty() && lane.flights.front().deadline <= now) {
-      if (Exchange* exchange = land(lane, 0)) finish_attempt(*exchange, Outcome::kTimeout);
+    while (!lane.flights.empty() && lane.flights.front().sent + place_held_for() <= now) {
+      lane.overdue.push_back(leave_window(lane, 0));
     }
+    std::erase_if(lane.overdue, [&](const Flight& flight) {
+      const bool lost = flight.sent + flight.timeout * kDeadlineInTimeouts <= now;
+      if (lost) land(lane, flight, Outcome::kTimeout);
+      return lost;
+    });
   }
 }
 
@@ -256,11 +318,13 @@ bool Pipeline::resume_ready(Instant now) {
   if (!finished_.empty()) {
     waiter = std::exchange(finished_.front()->waiter_, {});
     finished_.pop_front();
-  } else if (!sleepers_.empty() && sleepers_.begin()->first <= now) {
-    waiter = std::exchange(sleepers_.begin()->second->waiter_, {});
-    sleepers_.erase(sleepers_.begin());
   } else {
-    return false;
+    const auto woken = std::ranges::find_if(sleepers_, [&](const Sleep* sleep) {
+      return sleep->until_ <= now || sleep->await_ready();
+    });
+    if (woken == sleepers_.end()) return false;
+    waiter = std::exchange((*woken)->waiter_, {});
+    sleepers_.erase(woken);
   }
   waiter.resume();
   return true;
@@ -268,13 +332,15 @@ bool Pipeline::resume_ready(Instant now) {
 
 void Pipeline::run_once(Instant limit) {
   const Instant start = now();
-  Instant wake = std::min(limit, dispatch(lanes_[0], options_.window, start));
-  wake = std::min(wake, dispatch(lanes_[1], options_.smp_window, start));
+  Instant wake = std::min(limit, dispatch(start));
   if (resume_ready(start)) return;
 
-  if (!sleepers_.empty()) wake = std::min(wake, sleepers_.begin()->first);
+  if (!sleepers_.empty()) wake = std::min(wake, sleepers_.front()->until_);
   for (const Lane& lane : lanes_) {
-    if (!lane.flights.empty()) wake = std::min(wake, lane.flights.front().deadline);
+    if (!lane.flights.empty()) wake = std::min(wake, lane.flights.front().sent + place_held_for());
+    for (const Flight& flight : lane.overdue) {
+      wake = std::min(wake, flight.sent + flight.timeout * kDeadlineInTimeouts);
+    }
   }
   Mad mad;
   const Received received = transport_.receive(mad, wake);

@@ -4,7 +4,7 @@
 #include <coroutine>
 #include <cstdint>
 #include <deque>
-#include <map>
+#include <functional>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -14,12 +14,15 @@
 
 namespace ibfabric {
 
+// Most agents answer within a millisecond, so all attempts but one give up after this long.
+inline constexpr Duration kQuickTimeout = std::chrono::milliseconds(200);
+
 struct PipelineOptions {
   int window = 64;
   int smp_window = 4;
   int window_per_destination = 2;
   int max_per_second = 0;  // No cap at 0.
-  Duration timeout = std::chrono::milliseconds(200);
+  Duration timeout = std::chrono::milliseconds(1200);
   int retries = 2;
   std::uint64_t m_key = 0;
 };
@@ -39,7 +42,8 @@ inline constexpr std::array<std::string_view, 9> kOutcomeNames = {
     "ok",           "timeout",   "busy",        "unsupported", "rejected",
     "bad_redirect", "malformed", "send_failed", "device_lost"};
 
-// Background requests fill at most half of a window, so they never hold up the others.
+// The priorities take turns, so that none can starve another. Background requests get one turn in
+// eight, and fill at most half of a window.
 enum class Priority : std::uint8_t { kUrgent, kSweep, kBackground };
 enum class Retry : bool { kNo, kYes };
 
@@ -87,18 +91,20 @@ class Pipeline {
     Outcome outcome_ = Outcome::kOk;
     int retries_left_;
     int redirects_ = 0;
+    bool had_full_timeout_ = false;
     Instant not_before_{};
     std::coroutine_handle<> waiter_;
   };
 
   class [[nodiscard]] Sleep {
    public:
-    Sleep(Pipeline& pipeline, Instant until) : pipeline_(pipeline), until_(until) {}
+    Sleep(Pipeline& pipeline, Instant until, std::function<bool()> condition = nullptr)
+        : pipeline_(pipeline), until_(until), condition_(std::move(condition)) {}
     Sleep(const Sleep&) = delete;
     Sleep& operator=(const Sleep&) = delete;
     ~Sleep();
 
-    bool await_ready() const { return false; }
+    bool await_ready() const { return condition_ && condition_(); }
     void await_suspend(std::coroutine_handle<> waiter);
     void await_resume() const {}
 
@@ -107,7 +113,7 @@ class Pipeline {
 
     Pipeline& pipeline_;
     Instant until_;
-    std::multimap<Instant, Sleep*>::iterator entry_;
+    std::function<bool()> condition_;
     std::coroutine_handle<> waiter_;
   };
 
@@ -119,6 +125,11 @@ class Pipeline {
   }
   Sleep sleep_until(Instant until) { return {*this, until}; }
   Sleep sleep_for(Duration duration) { return {*this, now() + duration}; }
+  // Ends as soon as the condition holds, and at `deadline` if it never does.
+  template <class Condition>
+  Sleep wait_for(const Condition& condition, Instant deadline = Instant::max()) {
+    return {*this, deadline, std::cref(condition)};
+  }
 
   // Sends what it may, then handles one reply or timer, waiting until `limit` at the latest.
   void run_once(Instant limit);
@@ -140,35 +151,53 @@ class Pipeline {
   const PipelineOptions& options() const { return options_; }
   void set_options(const PipelineOptions& options) { options_ = options; }
   const PipelineStats& stats() const { return stats_; }
+  // Performance requests that have given up their place in the window, but may yet be answered.
+  std::size_t overdue() const { return lanes_[kPerformanceLane].overdue.size(); }
+
   // A redirect belongs to a device, so it is void once the LID may have moved.
   void forget_redirect(Lid lid) { redirects_.erase(lid); }
 
  private:
+  // How quickly a destination last answered, which decides how long each attempt waits.
+  enum class Pace : std::uint8_t { kUnknown, kQuick, kSlow };
+
+  struct Destination {
+    std::uint8_t flights = 0;
+    Pace pace = Pace::kUnknown;
+  };
+
   struct Flight {
     std::uint32_t transaction;
     Exchange* exchange;  // Null once withdrawn; the request still takes its place in the window.
-    Instant deadline;
+    Instant sent;
+    Duration timeout;
     Lid lid;
     Priority priority;
   };
 
   // Subnet and performance management each have their own.
   struct Lane {
-    std::array<std::deque<Exchange*>, 3> waiting;
-    std::vector<Flight> flights;
+    std::array<std::deque<Exchange*>, 4> waiting;  // By priority, and then the Sets.
+    std::vector<Flight> flights;                   // Oldest first.
+    std::vector<Flight> overdue;
     int background_flights = 0;
-    std::vector<std::uint16_t> flights_to = std::vector<std::uint16_t>(1 << 16);
+    std::vector<Destination> destinations = std::vector<Destination>(1 << 16);
   };
+  static constexpr std::size_t kPerformanceLane = 1;
 
-  Lane& lane_of(const Mad& mad) { return lanes_[mad.is_subnet() ? 1 : 0]; }
+  Lane& lane_of(const Mad& mad) { return lanes_[mad.is_subnet() ? 0 : kPerformanceLane]; }
   MadCounts& counts_of(const Mad& mad) {
     return mad.is_subnet() ? stats_.subnet : stats_.performance;
   }
   void enqueue(Exchange& exchange);
   void withdraw(const Exchange& exchange);
-  Instant dispatch(Lane& lane, int window, Instant now);
+  Instant dispatch(Instant now);
+  bool launch_next(Lane& lane, std::size_t queue, Instant now, Instant& wake);
   void launch(Lane& lane, Exchange& exchange, Instant now);
-  static Exchange* land(Lane& lane, std::size_t index);
+  Duration timeout_for(Exchange& exchange, Pace pace) const;
+  Duration place_held_for() const;
+  static Flight leave_window(Lane& lane, std::size_t index);
+  void land(Lane& lane, const Flight& flight, Outcome outcome);
   void on_received(const Mad& mad, Received kind);
   void on_reply(Exchange& exchange, const Mad& reply);
   void on_redirect(Exchange& exchange, const Mad& reply);
@@ -182,10 +211,11 @@ class Pipeline {
   bool open_ = false;
   std::array<Lane, 2> lanes_;
   std::deque<Exchange*> finished_;
-  std::multimap<Instant, Sleep*> sleepers_;
+  std::vector<Sleep*> sleepers_;
   std::unordered_map<Lid, Address> redirects_;
   std::uint32_t next_transaction_ = 1;
   Instant next_send_{};
+  unsigned turn_ = 0;
 };
 
 }  // namespace ibfabric

@@ -5,25 +5,34 @@
 
 namespace ibfabric {
 
-Routes::Routes(const Topology& topology) {
+Routes::Routes(const Topology& topology, const std::set<PortKey>& avoided) {
   const Node* local = topology.find(topology.local.guid);
   if (local == nullptr) return;
   reached_from_[{local->guid, local->is_switch() ? PortNumber{0} : topology.local.port}] = {};
 
-  std::deque<std::pair<const Node*, std::size_t>> frontier = {{local, 0}};
-  for (; !frontier.empty(); frontier.pop_front()) {
-    const auto [node, hops] = frontier.front();
-    if (hops == kMaxHops) break;
-    for (const Port& port : node->ports) {
-      if (!port.link.physically_up()) continue;
-      if (!node->is_switch() && port.number != topology.local.port) continue;
-      const Node* next = topology.find(port.peer.guid);
-      if (next == nullptr) continue;
-      const PortKey arrival{next->guid, next->is_switch() ? PortNumber{0} : port.peer.port};
-      const bool first =
-          reached_from_.try_emplace(arrival, PortKey{node->guid, port.number}).second;
-      if (first && next->is_switch()) frontier.emplace_back(next, hops + 1);
+  struct Exit {
+    PortKey port;
+    PortKey peer;
+    std::size_t hops;
+  };
+  std::deque<Exit> usual;
+  std::deque<Exit> last_resort;
+  const auto add_exits = [&](const Node& node, std::size_t hops) {
+    for (const Port& port : node.ports) {
+      const PortKey key{node.guid, port.number};
+      if (!port.link.physically_up() || (!node.is_switch() && key != topology.local)) continue;
+      (avoided.contains(key) ? last_resort : usual).push_back({key, port.peer, hops + 1});
     }
+  };
+  add_exits(*local, 0);
+  while (!usual.empty() || !last_resort.empty()) {
+    std::deque<Exit>& exits = usual.empty() ? last_resort : usual;
+    const Exit exit = exits.front();
+    exits.pop_front();
+    const Node* next = topology.find(exit.peer.guid);
+    if (next == nullptr) continue;
+    const bool first = reached_from_.try_emplace(next->end_port(exit.peer.port), exit.port).second;
+    if (first && next->is_switch() && exit.hops < kMaxHops) add_exits(*next, exit.hops);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "fabric/mad.h"
@@ -13,7 +14,8 @@ namespace ibfabric {
 class Routes {
  public:
   Routes() = default;
-  explicit Routes(const Topology& topology);
+  // A route leaves by an `avoided` port only if there is no other way.
+  explicit Routes(const Topology& topology, const std::set<PortKey>& avoided = {});
 
   // The route on which an SMP can ask about this port: to a switch by any port, and to an adapter
   // or router through that very port.

@@ -114,10 +114,11 @@ void apply_mellanox_port_info(Payload payload, LinkStatus& link) {
   if (read_field(payload, at_byte(15, 1, 7)) != 0) link.speed = Speed::kFdr10;
 }
 
-bool decode_rs_fec_active(Payload payload) {
-  const bool reports_mode = (read_field(payload, at_byte(0, 32)) & 1U) != 0;
-  const std::uint64_t mode = read_field(payload, at_byte(4, 16));
-  return reports_mode && (mode == 2 || mode == 4);
+FecLayout decode_fec_layout(Payload port_info_extended) {
+  const bool reports_mode = (read_field(port_info_extended, at_byte(0, 32)) & 1U) != 0;
+  const std::uint64_t mode = read_field(port_info_extended, at_byte(4, 16));
+  if (!reports_mode || mode <= 1) return FecLayout::kPlain;
+  return mode == 2 || mode == 4 ? FecLayout::kReedSolomon : FecLayout::kUnknown;
 }
 
 }  // namespace ibfabric

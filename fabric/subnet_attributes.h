@@ -41,7 +41,9 @@ LinkStatus decode_link_status(Payload port_info, PortCapabilities capabilities);
 // FDR10 reads as QDR in PortInfo, and only Mellanox's own attribute tells them apart.
 void apply_mellanox_port_info(Payload payload, LinkStatus& link);
 
-// From PortInfoExtended: which of its two layouts PortExtendedSpeedsCounters has.
-bool decode_rs_fec_active(Payload payload);
+// Which layout PortExtendedSpeedsCounters has. No source gives that of the low-latency and vendor
+// modes.
+enum class FecLayout : std::uint8_t { kPlain, kReedSolomon, kUnknown };
+FecLayout decode_fec_layout(Payload port_info_extended);
 
 }  // namespace ibfabric

@@ -81,6 +81,13 @@ const Port* Topology::find(PortKey key) const {
 
 Port* Topology::find(PortKey key) { return const_cast<Port*>(std::as_const(*this).find(key)); }
 
+std::span<const Port> Topology::served_by(PortKey end_port) const {
+  const Node* node = find(end_port.guid);
+  if (node != nullptr && end_port.port == 0) return node->ports;
+  const Port* port = node != nullptr ? node->find(end_port.port) : nullptr;
+  return {port, port != nullptr ? 1U : 0U};
+}
+
 void Topology::encode(Encoder& out) const {
   out.number(local.guid);
   out.number(local.port);

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +18,9 @@ namespace ibfabric {
 
 // The values are those of NodeInfo and PortInfo.
 enum class NodeType : std::uint8_t { kUnknown, kAdapter, kSwitch, kRouter };
+inline constexpr std::size_t kNodeTypes = 4;
+inline constexpr std::array kKnownNodeTypes = {NodeType::kAdapter, NodeType::kSwitch,
+                                               NodeType::kRouter};
 enum class PortState : std::uint8_t { kUnknown, kDown, kInit, kArmed, kActive };
 
 // "adapter", "switch", "router"; "down", "init", "armed", "active"; or "unknown".
@@ -74,6 +79,8 @@ struct Node {
   std::vector<Port> ports;
 
   bool is_switch() const { return type == NodeType::kSwitch; }
+  // The port that holds the LID and the agents for port `number`: on a switch, port 0.
+  PortKey end_port(PortNumber number) const { return {guid, is_switch() ? PortNumber{0} : number}; }
   const Port* find(PortNumber number) const;
   Port* find(PortNumber number);
   Port& find_or_add(PortNumber number);
@@ -87,6 +94,9 @@ struct Topology {
   const Node* find(Guid guid) const;
   const Port* find(PortKey key) const;
   Port* find(PortKey key);
+
+  // The ports that an end port's agents serve: all of a switch's, or that one port.
+  std::span<const Port> served_by(PortKey end_port) const;
 
   void encode(Encoder& out) const;
   static Topology decode(Decoder& in);

@@ -53,7 +53,6 @@ std::optional<std::string> UmadTransport::open() {
     if (agent < 0) problem = explain_open_failure(port, agent, errno != 0 ? errno : -agent);
     return agent;
   };
-  lid_routed_agent_ = attach(subnet_, ports_.subnet, MadClass::kSubnetLidRouted);
   directed_agent_ = attach(subnet_, ports_.subnet, MadClass::kSubnetDirected);
   performance_agent_ = attach(performance_, ports_.performance, MadClass::kPerformance);
   if (problem) close();
@@ -71,7 +70,6 @@ void UmadTransport::close() {
   const auto release = [](const Handle& handle, int& agent) {
     if (agent >= 0) umad_unregister(handle.fd, std::exchange(agent, -1));
   };
-  release(subnet_, lid_routed_agent_);
   release(subnet_, directed_agent_);
   release(performance_, performance_agent_);
   for (Handle* handle : {&subnet_, &performance_}) {
@@ -93,7 +91,7 @@ Sent UmadTransport::send(const Address& to, const Mad& mad, Duration timeout) {
   std::memset(umad, 0, umad_size());
   std::memcpy(umad_get_mad(umad), mad.bytes.data(), Mad::kSize);
 
-  int agent = mad.mad_class() == MadClass::kSubnetDirected ? directed_agent_ : lid_routed_agent_;
+  int agent = directed_agent_;
   if (mad.is_subnet()) {
     umad_set_addr(umad, to.lid, 0, 0, 0);
   } else {
@@ -109,7 +107,7 @@ Sent UmadTransport::send(const Address& to, const Mad& mad, Duration timeout) {
   // Retries are the pipeline's: the kernel's could apply a clear twice. Timeout 0 means no reply.
   const int timeout_ms = std::max(1, static_cast<int>(to_millis(timeout)));
   if (umad_send(handle.fd, agent, umad, Mad::kSize, timeout_ms, 0) == 0) {
-    handle.awaited_until = now() + 2 * timeout;
+    handle.awaited_until = std::max(handle.awaited_until, now() + 2 * timeout);
     ++handle.outstanding;
     return Sent::kYes;
   }

@@ -38,7 +38,6 @@ class UmadTransport final : public Transport {
   PortChoice ports_;
   Handle subnet_;
   Handle performance_;
-  int lid_routed_agent_ = -1;
   int directed_agent_ = -1;
   int performance_agent_ = -1;
   std::vector<std::uint8_t> buffer_;

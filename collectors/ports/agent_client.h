@@ -16,11 +16,13 @@ struct Target {
   LinkStatus link;
   PortCapabilities capabilities;
   Priority priority = Priority::kSweep;
+  NodeType node_type = NodeType::kUnknown;
+  bool shares_lid = false;   // With another port of its adapter, as the planes of XDR do.
   int* mads_sent = nullptr;  // For a reader with a budget.
 
   Pipeline::Exchange ask(Pipeline& pipeline, const Mad& request, Retry retry = Retry::kYes) const {
     if (mads_sent != nullptr) ++*mads_sent;
-    return pipeline.request(lid, request, priority, retry);
+    return pipeline.request(request.is_subnet() ? kPermissiveLid : lid, request, priority, retry);
   }
 };
 
@@ -35,22 +37,28 @@ class AgentClient {
 
   // Whether the agent is ready to be read: its features are known and its LID is trusted.
   bool is_ready(const Target& target) const;
-  Task<bool> make_ready(const Target& target);
-  // Whether the LID has been seen to lead to the right agent at `since` or later.
+  // Follows the agent to its new LID, if that has moved.
+  Task<bool> make_ready(Target& target);
+  // Whether the agent has been seen to hold that LID at `since` or later.
   Task<bool> verify(const Target& target, Instant since);
-  // Which of its two layouts the port's FEC counters have now. 0 if that cannot be told.
-  Task<Features> read_fec_layout(const Target& target);
+
+  // Which layout the port's FEC counters have now: 0 for an unknown one, nothing without an answer.
+  Task<std::optional<Features>> read_fec_layout(const Target& target);
   Task<> read_tick(const Target& target);
 
+  void note_answer(const Target& target);
   void note_timeout(const Target& target);
+  // Holds each agent's last verified LID against what discoveries and link checks have found.
+  void notice_moved_lids();
+  // Before a publication: takes back what was counted through a LID that is in doubt.
+  void withdraw_unverified_counts();
+  void report_silences();
 
  private:
-  Retry retry_for(const Target& target) const;
-  Task<bool> read_features(const Target& target);
-  void note_wrong_lid(const Target& target);
-  void suspect_last_readings(const Target& target);
-  template <class Visit>
-  void for_each_port(const Target& target, Visit visit);
+  Task<std::optional<Features>> read_features(const Target& target);
+  Task<Reply> ask_by_route(const Target& target, SubnetAttribute attribute, PortNumber port);
+  void note_lid(PortKey key, Lid lid);
+  void withdraw_counts(PortKey key, Withdraw which);
 
   Pipeline& pipeline_;
   FabricState& state_;

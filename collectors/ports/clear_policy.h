@@ -6,7 +6,6 @@
 #include <random>
 #include <vector>
 
-#include "collectors/counter_table.h"
 #include "collectors/fabric_snapshot.h"
 #include "collectors/monitor_options.h"
 #include "fabric/codec.h"
@@ -17,27 +16,34 @@ constexpr bool is_nearly_full(BitField bits, double value) {
   return value > 0.75 * static_cast<double>(bits.highest());
 }
 
-ClearScope scope_of(CounterId counter);
+// The registers that one decision covers: those of one scope, on one type of node. A manager may
+// leave any of them alone, so what happens in one says nothing about another.
+enum class ClearDomain : std::uint8_t {};
+inline constexpr std::size_t kClearDomains = kClearScopeNames.size() * kNodeTypes;
+ClearDomain domain_of(ClearScope scope, NodeType type);
+ClearDomain domain_of(CounterId counter, NodeType type);
 
 // Decides whether this exporter is the one that clears. Two that both clear each see only part of
-// the counts, so in `auto` it waits to see that nobody else does.
+// the counts, so in `auto` it has to see that nobody else does, and see that again every hour.
 class ClearPolicy {
  public:
   explicit ClearPolicy(const MonitorOptions& options)
       : options_(options), random_(options.jitter_seed) {
-    for (Scope& scope : scopes_) draw_jitter(scope);
+    for (Decision& decision : decisions_) draw_jitter(decision);
   }
 
-  ClearRole role(ClearScope scope) const;
-  bool may_clear(ClearScope scope) const { return role(scope) == ClearRole::kExporter; }
-  bool is_waiting(ClearScope scope) const {
-    return options_.clear == ClearMode::kAuto && !may_clear(scope);
-  }
+  ClearRole role(ClearDomain domain) const;
+  bool may_clear(ClearDomain domain) const { return role(domain) == ClearRole::kExporter; }
 
-  // A register has been watched closely from `since` until `now`, and was nearly full throughout.
-  void saw_neglect(ClearScope which, Instant since, Instant now);
+  // How many nearly full registers to leave alone and watch, for another manager's clear.
+  // `would_fill`: the one on offer would stick before the grace is over.
+  std::size_t registers_to_watch(ClearDomain domain, bool would_fill, Instant now) const;
+  // Whether any manager would have cleared a register that has been nearly full since then.
+  bool is_neglected(ClearDomain domain, Instant since, Instant now) const;
+  void take_role(ClearDomain domain, Instant now);
+
   // A nearly full register fell between two readings, and not by our doing.
-  void saw_fall(ClearScope scope, PortKey port, PortKey peer, Instant previous_read, Instant now);
+  void saw_fall(ClearDomain domain, PortKey port, PortKey peer, Instant previous_read, Instant now);
   // A link went down or a node restarted, either of which can zero registers.
   void saw_reset(PortKey port, Instant now) { resets_[port] = now; }
 
@@ -45,30 +51,37 @@ class ClearPolicy {
   // By now a reset behind any earlier fall has shown at one end of its link.
   void end_sweep(Instant started, Instant now);
 
-  void encode(Encoder& out) const;
-  void decode(Decoder& in, Instant saved, Instant now);
+  void encode(Encoder& out, Instant now) const;
+  void decode(Decoder& in, Instant saved);
+  void restarted(Instant saved, Instant now);
 
  private:
-  struct Scope {
+  struct Decision {
     ClearRole role = ClearRole::kUndecided;
     double jitter = 1;
+    Instant role_taken{};
     Instant last_foreign_clear = Instant::min();
   };
-
   struct Fall {
-    ClearScope scope;
+    ClearDomain domain;
     PortKey port;
     PortKey peer;
     Instant previous_read;
     Instant seen;
   };
 
-  void draw_jitter(Scope& scope);
+  Decision& decision_for(ClearDomain domain) {
+    return decisions_[static_cast<std::size_t>(domain)];
+  }
+  const Decision& decision_for(ClearDomain domain) const {
+    return decisions_[static_cast<std::size_t>(domain)];
+  }
+  void draw_jitter(Decision& decision);
   bool is_explained(const Fall& fall) const;
 
   const MonitorOptions& options_;
   std::mt19937_64 random_;
-  std::array<Scope, kClearScopeNames.size()> scopes_;
+  std::array<Decision, kClearDomains> decisions_;
   std::vector<Fall> open_falls_;
   std::map<PortKey, Instant> resets_;
   std::optional<Instant> last_active_;

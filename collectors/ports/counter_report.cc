@@ -23,13 +23,13 @@ constexpr MetricSpec kLinkErrorsSpec{
     "",
     "Receive errors, link recoveries, link integrity errors and buffer overruns together.",
     Profiles::kCompact};
-constexpr MetricSpec kSaturatedSpec{
-    "infiniband_port_register_saturated",
-    MetricType::kGauge,
-    CollectorId::kPortCounters,
-    "counter",
-    "Present while a stuck register is losing counts for that counter.",
-    Profiles::kBoth};
+constexpr MetricSpec kSaturatedSpec{"infiniband_port_register_saturated",
+                                    MetricType::kGauge,
+                                    CollectorId::kPortCounters,
+                                    "counter",
+                                    "Present while a stuck register is losing counts for that "
+                                    "counter, and for a minute after it is cleared.",
+                                    Profiles::kBoth};
 constexpr MetricSpec kClearsSpec{
     "infiniband_port_register_clears_total", MetricType::kCounter, CollectorId::kPortCounters,
     "counter,cleared_by",

@@ -14,11 +14,18 @@ constexpr Duration kBudgetCarryOver = 20ms;
 
 Instant ExtraReads::start_due_work(Instant now) {
   for (;;) {
-    const Instant due = std::max(reader_.watch().next_due(), budget_spent_until_);
+    // A node gets one worker at a time, so that a slow one cannot tie them all up.
+    for (std::size_t i = 0; i < kWorkers; ++i) {
+      if (workers_[i].done()) nodes_[i] = 0;
+    }
+    auto* const idle = std::ranges::find(nodes_, 0);
+    const auto next = idle != nodes_.end() ? reader_.watch().next_due(nodes_) : std::nullopt;
+    if (!next) return Instant::max();
+    const Instant due = std::max(next->first, budget_spent_until_);
     if (due > now) return due;
-    const auto idle = std::ranges::find_if(workers_, &Task<>::done);
-    if (idle == workers_.end()) return Instant::max();
-    *idle = read(reader_.watch().take_next());
+    reader_.watch().take(next->second);
+    *idle = next->second.port.guid;
+    workers_[static_cast<std::size_t>(idle - nodes_.begin())] = read(next->second);
   }
 }
 
@@ -30,7 +37,8 @@ Task<> ExtraReads::read(RegisterWatch::DueRead due) {
   target->mads_sent = &mads;
   ++state_.stats.extra_reads;
   spend(1);
-  co_await reader_.visit(*target, static_cast<BankSet>(bit_of(due.bank)));
+  co_await reader_.visit(*target,
+                         static_cast<BankSet>(bit_of(counter_table()[due.counter].narrow.bank)));
   spend(std::max(0, mads - 1));
 }
 

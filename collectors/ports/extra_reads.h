@@ -24,7 +24,9 @@ class ExtraReads {
   FabricState& state_;
   PortReader& reader_;
   Instant budget_spent_until_{};
-  std::array<Task<>, 16> workers_;
+  static constexpr std::size_t kWorkers = 16;
+  std::array<Guid, kWorkers> nodes_{};  // That each worker is reading, or 0.
+  std::array<Task<>, kWorkers> workers_;
 };
 
 }  // namespace ibfabric

@@ -19,7 +19,10 @@ constexpr int kDiscoveryRestFactor = 10;
 }  // namespace
 
 Task<std::string> FabricConnection::check() {
-  if (std::optional<std::string> problem = pipeline_.open()) co_return *problem;
+  if (std::optional<std::string> problem = pipeline_.open()) {
+    state_.distrust_lids();
+    co_return *problem;
+  }
   std::string problem = co_await check_local_port();
   if (!problem.empty()) {
     // Opening it again brings a new P_Key table, but cures no silence, and replies may yet come.
@@ -30,7 +33,9 @@ Task<std::string> FabricConnection::check() {
   const auto knows_fabric = [&] { return topology.local == local_; };
   if (knows_fabric() && discovery_started_) co_return "";
 
-  if (!discovering_) start_discovery(pipeline_.now());
+  if (!discovering_ && (!discovery_started_ || pipeline_.now() >= earliest_wanted_)) {
+    start_discovery(pipeline_.now());
+  }
   const Instant patience_ends = pipeline_.now() + kWaitForQuickDiscovery;
   while (discovering_ && (!knows_fabric() || pipeline_.now() < patience_ends)) {
     co_await pipeline_.sleep_for(kDiscoveryPollInterval);
@@ -66,14 +71,11 @@ Task<std::string> FabricConnection::check_local_port() {
   }
   if (!problem.empty()) {
     // Anything may happen while the fabric is out of sight.
-    subnet_manager_lid_ = 0;
+    lids_ = {0, 0};
+    state_.distrust_lids();
     co_return problem;
   }
-  if (subnet_manager_lid_.value_or(end.subnet_manager_lid) != end.subnet_manager_lid) {
-    state_.distrust_lids();
-    discovery_wanted_ = true;
-  }
-  subnet_manager_lid_ = end.subnet_manager_lid;
+  note_lids(end);
   local_ = local;
   if (const Port* known = state_.inventory.topology().find(local);
       known != nullptr && !known->link.active()) {
@@ -82,12 +84,27 @@ Task<std::string> FabricConnection::check_local_port() {
   co_return problem;
 }
 
+Task<> FabricConnection::check_lids() {
+  const Mad request = Mad::subnet_get(SubnetAttribute::kPortInfo, local_.port, {});
+  const Reply reply = co_await pipeline_.request(kPermissiveLid, request, Priority::kUrgent);
+  if (reply.ok()) {
+    note_lids(decode_end_port_info(reply.mad.payload()));
+  } else {
+    state_.distrust_lids();
+  }
+}
+
+void FabricConnection::note_lids(const EndPortInfo& local) {
+  const std::pair lids(local.lid, local.subnet_manager_lid);
+  if (std::exchange(lids_, lids).value_or(lids) == lids) return;
+  state_.distrust_lids();
+  discovery_wanted_ = true;
+}
+
 Instant FabricConnection::next_discovery() const {
   if (!discovery_started_) return Instant::max();
-  const Duration rest = std::max(state_.options.sweep_interval,
-                                 state_.stats.last_discovery_duration * kDiscoveryRestFactor);
-  const Duration interval = state_.options.discovery_interval;
-  return *discovery_started_ + (discovery_wanted_ ? std::min(rest, interval) : interval);
+  const Instant regular = *discovery_started_ + state_.options.discovery_interval;
+  return discovery_wanted_ ? std::min(regular, earliest_wanted_) : regular;
 }
 
 Instant FabricConnection::advance_discovery(Instant now, bool may_start) {
@@ -109,6 +126,14 @@ void FabricConnection::cancel_discovery() {
 }
 
 void FabricConnection::start_discovery(Instant now) {
+  if (discovery_wanted_ && discovery_started_) {
+    const Duration shortest = std::max(state_.options.sweep_interval,
+                                       state_.stats.last_discovery_duration * kDiscoveryRestFactor);
+    const bool lasting = now < earliest_wanted_ + rest_;
+    rest_ = std::min(std::max(shortest, lasting ? 2 * rest_ : Duration()),
+                     state_.options.discovery_interval);
+    earliest_wanted_ = now + rest_;
+  }
   discovering_ = true;
   discovery_wanted_ = false;
   discovery_started_ = now;
@@ -126,9 +151,11 @@ void FabricConnection::finish_discovery(const DiscoveryResult& result, Instant n
   if (!result.problem.empty()) {
     ++stats.failed_discoveries;
     discovery_wanted_ = true;
+    earliest_wanted_ = std::max(earliest_wanted_, now + state_.options.sweep_interval / 2);
     return;
   }
   state_.inventory.set_time(pipeline_.wall_time());
+  links_.discovery_ended(result.topology, now - stats.last_discovery_duration);
   for (const PortKey& port : state_.inventory.merge_discovery(result.topology)) links_.check(port);
 }
 

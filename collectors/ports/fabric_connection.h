@@ -7,6 +7,7 @@
 #include "collectors/ports/link_checker.h"
 #include "fabric/discovery.h"
 #include "fabric/pipeline.h"
+#include "fabric/subnet_attributes.h"
 
 namespace ibfabric {
 
@@ -22,6 +23,9 @@ class FabricConnection {
 
   // Before each sweep. Returns why the fabric cannot be swept and what to do, or an empty string.
   Task<std::string> check();
+  // After each sweep: has a subnet manager been at work during it?
+  Task<> check_lids();
+
   // Returns when to call it again at the latest.
   Instant advance_discovery(Instant now, bool may_start);
   // A walk that is cut short is made again.
@@ -29,6 +33,7 @@ class FabricConnection {
 
  private:
   Task<std::string> check_local_port();
+  void note_lids(const EndPortInfo& local);
   void start_discovery(Instant now);
   void finish_discovery(const DiscoveryResult& result, Instant now);
   Instant next_discovery() const;
@@ -38,11 +43,13 @@ class FabricConnection {
   FabricState& state_;
   LinkChecker& links_;
   PortKey local_;
-  std::optional<Lid> subnet_manager_lid_;
+  std::optional<std::pair<Lid, Lid>> lids_;  // The local port's own, and its subnet manager's.
   bool discovering_ = false;
   bool discovery_wanted_ = true;
   std::optional<Instant> discovery_started_;
   Instant next_poll_{};
+  Instant earliest_wanted_{};
+  Duration rest_{};  // Between wanted discoveries. It doubles while they keep being wanted.
 };
 
 }  // namespace ibfabric

@@ -7,7 +7,7 @@
 namespace ibfabric {
 
 const Routes& Inventory::routes() {
-  if (!routes_) routes_.emplace(topology_);
+  if (!routes_) routes_.emplace(topology_, avoided_exits_);
   return *routes_;
 }
 
@@ -54,6 +54,7 @@ void Inventory::merge_node(const Node& found, std::vector<PortKey>& unclear) {
       continue;
     }
     set_link(key, port.link);
+    if (fresher_than_discovery_.contains(found.end_port(port.number))) continue;
     // Port 0's answer was lost if a switch shows no capabilities at all.
     if (!found.is_switch() || port.lid != 0 || port.capabilities.mask != 0) {
       set_end_port(node, port.number, port);
@@ -77,6 +78,7 @@ void Inventory::observe_node(const NodeInfo& info, const std::string& descriptio
 void Inventory::observe_end_port(PortKey port, Guid port_guid, const EndPortInfo& end) {
   const auto node = topology_.nodes.find(port.guid);
   if (node == topology_.nodes.end()) return;
+  fresher_than_discovery_.insert(node->second.end_port(port.port));
   set_end_port(node->second, port.port,
                {.lid = end.lid, .port_guid = port_guid, .capabilities = end.capabilities});
 }
@@ -137,6 +139,14 @@ void Inventory::observe_cable(PortKey one, PortKey other) {
   if (topology_.find(one.guid) != nullptr && topology_.find(other.guid) != nullptr) {
     set_cable(one, other);
   }
+}
+
+void Inventory::observe_crossing(PortKey exit, bool answered) {
+  const bool changed =
+      answered ? avoided_exits_.erase(exit) != 0 : avoided_exits_.insert(exit).second;
+  if (!changed) return;
+  routes_.reset();
+  ++routing_version_;
 }
 
 void Inventory::set_cable(PortKey one, PortKey other) {
@@ -219,6 +229,7 @@ bool Inventory::settle(Duration retention, const std::function<UnixMillis(PortKe
     entry = gone ? topology_.nodes.erase(entry) : std::next(entry);
   }
   if (removed != 0) {
+    std::erase_if(avoided_exits_, [&](PortKey exit) { return topology_.find(exit) == nullptr; });
     published_.reset();
     routes_.reset();
   }

@@ -39,6 +39,9 @@ class Inventory {
   void observe_end_port(PortKey port, Guid port_guid, const EndPortInfo& end);
   void observe_link(PortKey port, const LinkStatus& link);
   void observe_cable(PortKey one, PortKey other);
+  // Whether an SMP got across this port's link. Routes avoid the links where none did.
+  void observe_crossing(PortKey exit, bool answered);
+  const std::set<PortKey>& avoided_exits() const { return avoided_exits_; }
   // A port known only from another poller's totals. False if the fabric shows it to be uncabled.
   bool adopt_port(PortKey port, std::string_view node_name);
 
@@ -62,6 +65,7 @@ class Inventory {
   Topology topology_;
   std::shared_ptr<const Topology> published_;
   std::optional<Routes> routes_;
+  std::set<PortKey> avoided_exits_;
   bool end_ports_changed_ = false;
   std::uint64_t routing_version_ = 0;
   // A walk takes seconds, and must not undo what was seen meanwhile.

@@ -8,6 +8,8 @@ namespace {
 constexpr double kRechecksPerSecond = 20;
 constexpr double kFewestRechecksPerSweep = 16;
 constexpr int kMostRouteRepairs = 4;
+// With more links to check than this, and than there are nodes in tens, a discovery is cheaper.
+constexpr std::size_t kFewestChecksWorthADiscovery = 100;
 constexpr std::uint32_t kMellanoxVendor = 0x0002C9;
 constexpr std::uint32_t kBullVendor = 0x00119F;
 
@@ -15,11 +17,31 @@ constexpr std::uint32_t kBullVendor = 0x00119F;
 
 void LinkChecker::check(PortKey port) {
   // Resolved to its near end when its turn comes, as routes may change before then.
-  if (!state_.raw_values && port.known()) enqueue(Step::kNearEnd, port);
+  if (!port.known()) return;
+  enqueue(Step::kNearEnd, port);
+  const std::size_t nodes = state_.inventory.topology().nodes.size();
+  if (queues_[0].size() > std::max(kFewestChecksWorthADiscovery, nodes / 10)) {
+    wants_discovery_ = true;
+  }
 }
 
 void LinkChecker::enqueue(Step step, PortKey port) {
-  if (queued_.emplace(step, port).second) queues_[static_cast<std::size_t>(step)].push_back(port);
+  if (queued_.insert_or_assign({step, port}, pipeline_.now()).second) {
+    queues_[static_cast<std::size_t>(step)].push_back(port);
+  }
+}
+
+void LinkChecker::discovery_ended(const Topology& found, Instant began) {
+  for (const Step step : {Step::kNearEnd, Step::kFarEnd}) {
+    std::erase_if(queues_[static_cast<std::size_t>(step)], [&](PortKey port) {
+      const Port* seen = found.find(port);
+      const bool answered = seen != nullptr && seen->peer.known();
+      return answered && queued_.at({step, port}) < began && queued_.erase({step, port}) != 0;
+    });
+  }
+  for (auto& [key, agent] : state_.agents) {
+    if (agent.silent_since < began && !found.served_by(key).empty()) agent.answers_smps = true;
+  }
 }
 
 void LinkChecker::recheck_troubled_links() {
@@ -37,11 +59,17 @@ void LinkChecker::recheck_troubled_links() {
     }
   }
   for (const auto& [key, agent] : state_.agents) {
-    const Node* node = agent.silent ? topology.find(key.guid) : nullptr;
-    if (node == nullptr) continue;
-    for (const Port& port : node->ports) {
-      if (agent_key(*node, port.number) == key) add(port.peer);
-    }
+    if (!agent.silent) continue;
+    for (const Port& port : topology.served_by(key)) add(port.peer);
+  }
+  for (const PortKey exit : state_.inventory.avoided_exits()) add(exit);
+  // An adapter whose link drops falls silent, which is sign enough.
+  for (const PortKey port : std::exchange(uncounted_drops_, {})) {
+    const auto is_switch = [&](Guid guid) {
+      return topology.find(guid) != nullptr && topology.find(guid)->is_switch();
+    };
+    const Port* known = topology.find(port);
+    if (known != nullptr && is_switch(port.guid) && is_switch(known->peer.guid)) add(port);
   }
   const auto budget = static_cast<std::size_t>(std::max(
       kFewestRechecksPerSweep, kRechecksPerSecond * to_seconds(state_.options.sweep_interval)));
@@ -93,8 +121,10 @@ std::optional<PortKey> LinkChecker::near_end(PortKey port) {
   for (const auto& [end, other] : {std::pair(port, known->peer), std::pair(known->peer, port)}) {
     const Node* node = topology.find(end.guid);
     if (node == nullptr || (!node->is_switch() && end != topology.local)) continue;
+    const auto agent = state_.agents.find(node->end_port(end.port));
+    const bool unreachable = agent != state_.agents.end() && agent->second.is_unreachable();
     const Routes& routes = state_.inventory.routes();
-    if (!routes.reaches(end)) continue;
+    if (!routes.reaches(end) || (unreachable && end.guid != topology.local.guid)) continue;
     const std::vector<PortKey> exits = routes.exits_towards(end);
     if (exits.empty() || exits.back() != other) return end;
   }
@@ -139,8 +169,17 @@ Task<> LinkChecker::check_far_end(PortKey near) {
   std::optional<Route> route = state_.inventory.routes().to(near);
   if (!route || route->size() == kMaxHops) co_return;
   route->push_back(near.port);
+  const Port* known = state_.inventory.topology().find(near);
+  const PortKey former = known != nullptr ? known->peer : PortKey{};
+  // A hung switch has many links, and each try takes a whole timeout.
+  if (const auto agent = state_.agents.find({former.guid, 0});
+      agent != state_.agents.end() && agent->second.is_unreachable() &&
+      agent->second.last_lost_smp > pipeline_.now() - state_.options.sweep_interval) {
+    co_return note_far_end(near, {}, false);
+  }
   const Reply info = co_await ask(SubnetAttribute::kNodeInfo, 0, *route);
   const NodeInfo node = decode_node_info(info.mad.payload());
+  if (info.outcome == Outcome::kTimeout) note_far_end(near, former, false);
   if (!info.ok() || node.guid == 0) co_return;
   const Reply name = co_await ask(SubnetAttribute::kNodeDescription, 0, *route);
 
@@ -149,12 +188,27 @@ Task<> LinkChecker::check_far_end(PortKey near) {
     wants_discovery_ = true;
   }
   const PortKey far{node.guid, node.arrival_port};
-  const Port* known = inventory.topology().find(near);
-  const PortKey former = known != nullptr ? known->peer : far;
   inventory.observe_node(node, name.ok() ? decode_node_description(name.mad.payload()) : "");
   inventory.observe_cable(near, far);
   if (former != far) check(former);
+  note_far_end(near, far, true);
   co_await read_port(*route, node, far.port);
+}
+
+void LinkChecker::note_far_end(PortKey near, PortKey far, bool answered) {
+  const Topology& topology = state_.inventory.topology();
+  const Port* exit = topology.find(near);
+  const Node* beyond = exit != nullptr ? topology.find(exit->peer.guid) : nullptr;
+  if (beyond == nullptr) return;
+  if (answered || beyond->is_switch()) state_.inventory.observe_crossing(near, answered);
+  const auto agent = state_.agents.find(beyond->end_port(far.port));
+  if (far.guid != beyond->guid || agent == state_.agents.end()) return;
+  const bool was_unreachable = agent->second.is_unreachable();
+  agent->second.answers_smps = answered;
+  if (!answered) agent->second.last_lost_smp = pipeline_.now();
+  if (!answered || !was_unreachable || !beyond->is_switch()) return;
+  // The links behind it could not be looked at until now.
+  for (const Port& port : beyond->ports) check({beyond->guid, port.number});
 }
 
 // Returns whether the link is physically up.

@@ -17,7 +17,10 @@ class LinkChecker {
 
   // Either end of the link will do.
   void check(PortKey port);
-  // Takes the next few of the links that are not Active, or that lead to a silent agent.
+  // Its LinkDowned register is full, so only a look can tell whether the link is still up.
+  void note_uncounted_drops(PortKey port) { uncounted_drops_.insert(port); }
+  // Takes the next few of those links, and of the ones that are not Active, carry no SMPs, or lead
+  // to a silent agent.
   void recheck_troubled_links();
   void start_due_work();
   void cancel();
@@ -26,7 +29,8 @@ class LinkChecker {
   bool caught_up() const { return urgent_checks_ == 0 && queues_[0].empty() && queues_[1].empty(); }
   // Whether something was found that only a discovery can follow up. Resets the answer.
   bool take_discovery_wish() { return std::exchange(wants_discovery_, false); }
-  void wish_for_discovery() { wants_discovery_ = true; }
+  // The checks that were asked for before it began are answered by it.
+  void discovery_ended(const Topology& found, Instant began);
 
  private:
   // In order of precedence: a far end that does not answer takes a whole timeout.
@@ -39,6 +43,7 @@ class LinkChecker {
   Task<std::optional<bool>> read_near_end(PortKey port);
   Task<bool> repair_route(PortKey port);
   Task<> check_far_end(PortKey near);
+  void note_far_end(PortKey near, PortKey far, bool answered);
   Task<bool> read_port(const Route& route, const NodeInfo& node, PortNumber number);
   bool was_fdr10(const NodeInfo& node, PortNumber number) const;
   Pipeline::Exchange ask(SubnetAttribute attribute, PortNumber port, const Route& route);
@@ -47,11 +52,12 @@ class LinkChecker {
   Pipeline& pipeline_;
   FabricState& state_;
   std::array<std::deque<PortKey>, 3> queues_;
-  std::set<std::pair<Step, PortKey>> queued_;
+  std::map<std::pair<Step, PortKey>, Instant> queued_;  // When each was last asked for.
+  std::set<PortKey> uncounted_drops_;
   PortKey last_rechecked_;
   int urgent_checks_ = 0;
   bool wants_discovery_ = false;
-  std::array<Task<>, 2> workers_;
+  std::array<Task<>, 4> workers_;
 };
 
 }  // namespace ibfabric

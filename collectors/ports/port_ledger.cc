@@ -3,14 +3,13 @@
 #include <utility>
 
 #include "collectors/ports/rise_limit.h"
+#include "collectors/sample_clock.h"
 
 namespace ibfabric {
 namespace {
 
-using namespace std::chrono_literals;
-
-// Prometheus refuses samples this far ahead, so none of them can be overtaken.
-constexpr Duration kFurthestAcceptedFuture = 10min;
+// Read times this close may be out of order with no step of the clock: a dump has whole seconds.
+constexpr UnixMillis kStampSlack = 2000;
 
 const Account kBlankAccount;
 
@@ -30,8 +29,7 @@ bool has_filled(const CounterRow& row, Bank bank, std::uint64_t before, std::uin
 }
 
 void advance_stamp(UnixMillis& stamp, UnixMillis now) {
-  const bool clock_was_wrong = stamp > now + to_millis(kFurthestAcceptedFuture);
-  stamp = clock_was_wrong ? now : std::max(stamp + 1, now);
+  stamp = now < stamp - kStampSlack ? now : std::max(stamp + 1, now);
 }
 
 RegisterChange count_reading(Register& reg, bool& suspect, std::uint64_t raw, CounterKind kind,
@@ -57,10 +55,11 @@ void PortLedger::set_features(Features features) {
 
 void PortLedger::restart(BankSet banks) {
   baselined_ &= static_cast<BankSet>(~banks);
+  served_baselines_ &= baselined_;
   if ((banks & kMainBanks) == 0) return;
   // Whichever register counts from now on carries on from the served total.
   for (Account& account : accounts_) {
-    account = {{0, account.total()}, {0, account.total()}, account.counter};
+    account = {{0, account.total()}, {0, account.total()}, account.served, account.counter};
   }
 }
 
@@ -79,26 +78,28 @@ Doubt PortLedger::assess(const BankReading& reading, const LinkStatus& link,
     if (garbage || raw == reg.last) return;
     if ((raw < reg.last && !just_cleared[id]) || !limit.allows(row.kind, reg.step_to(raw))) {
       doubt = Doubt::kDiscontinuity;
-    } else if (has_filled(row, reading.bank, reg.last, raw)) {
+    } else if (!row.is_stamped() || has_filled(row, reading.bank, reg.last, raw)) {
       doubt = std::max(doubt, Doubt::kValue);
-    } else if (row.is_error()) {
-      doubt = std::max(doubt, Doubt::kIdentity);
     }
   });
   return doubt;
 }
 
-bool PortLedger::confirms(const BankReading& first, const BankReading& second,
-                          const LinkStatus& link) const {
+Agreement PortLedger::compare(const BankReading& first, const BankReading& second,
+                              const LinkStatus& link) const {
   const RiseLimit limit(link, second.time - first.time);
-  bool agree = true;
+  Agreement agreement = Agreement::kSameErrors;
   for_each_register(second, features_, [&](CounterId, const CounterRow& row, auto raw) {
     const std::uint64_t before = first.mad.get(field_in(row, first.bank).bits);
-    if (is_garbage(row, before) && is_garbage(row, raw)) return;
-    agree = agree && raw >= before && limit.allows(row.kind, raw - before) &&
-            !has_filled(row, second.bank, before, raw);
+    if (raw == before || (is_garbage(row, before) && is_garbage(row, raw))) return;
+    if (raw < before || !limit.allows(row.kind, raw - before) ||
+        has_filled(row, second.bank, before, raw)) {
+      agreement = Agreement::kContradicts;
+    } else if (!row.is_stamped()) {
+      agreement = std::min(agreement, Agreement::kErrorsRose);
+    }
   });
-  return agree;
+  return agreement;
 }
 
 void PortLedger::record(const BankReading& reading, const LinkStatus& link, bool beside_narrow,
@@ -126,9 +127,9 @@ void PortLedger::record(const BankReading& reading, const LinkStatus& link, bool
       change = count_reading(reg, suspect, raw, row.kind, limit);
     }
     if (is_wide) {
-      record_twin_health(account, change.step != 0, beside_narrow);
-    } else if (account.twin_dead) {
-      account.narrow.total = account.total();
+      record_twin_health(account, change.step != 0, is_baseline || was_garbage, beside_narrow);
+    } else {
+      account.narrow_rose = change.step != 0;
     }
     change.counter = id;
     change.increase = account.total() - served;
@@ -138,12 +139,27 @@ void PortLedger::record(const BankReading& reading, const LinkStatus& link, bool
   read_at_[static_cast<std::size_t>(reading.bank)] = reading.time;
 }
 
-void PortLedger::record_twin_health(Account& account, bool rose, bool beside_narrow) const {
-  if (!counter_table()[account.counter].narrow.exists_with(features_)) return;
+void PortLedger::record_twin_health(Account& account, bool rose, bool is_baseline,
+                                    bool beside_narrow) const {
+  const CounterRow& row = counter_table()[account.counter];
+  if (!row.narrow.exists_with(features_)) return;
+  const Register& wide = account.wide;
+  Register& narrow = account.narrow;
   if (rose) {
-    account.twin_dead = false;
-  } else if (account.wide_garbage || (beside_narrow && account.wide.last < account.narrow.last)) {
-    account.twin_dead = true;
+    account.twin_dead = account.twin_quiet = false;
+  } else if (account.wide_garbage || beside_narrow) {
+    // Beside a full narrow register, only a clear can tell a frozen twin from a quiet link.
+    const bool never_moved = !is_baseline && row.is_error() && account.total() == 0;
+    const bool hides_errors =
+        narrow.last == row.narrow.bits.highest() && (wide.last == narrow.last || never_moved);
+    account.twin_dead |= account.wide_garbage || wide.last < narrow.last || hides_errors ||
+                         (account.narrow_rose && narrow.total > wide.total);
+    // By its second reading since the twin last moved, the narrow register holds all that the twin
+    // has counted, so its total can catch up without counting anything twice.
+    if (beside_narrow && std::exchange(account.twin_quiet, true)) {
+      account.twin_dead |= account.narrow_rose;
+      narrow.total = account.total();
+    }
   }
   // The register that still counts must not have to catch up with the one that has stopped.
   if (account.narrow_stuck) account.wide.total = account.total();
@@ -158,6 +174,11 @@ void PortLedger::record(const ForeignTotals& totals, const LinkStatus& link,
   const auto table = counter_table();
   std::uint32_t present = 0;
   const ReadStamps before = stamps_;
+  // After the other poller's clock has stepped back, traffic has no time that it could be stamped
+  // with, up to and including the first reading that is later than the last stamp.
+  const UnixMillis newest = std::max(totals.read_time, totals.wait_read_time);
+  const UnixMillis behind = std::max(before.traffic, before.wait) - std::min(newest, before.any);
+  const bool untimely = behind > kStampSlack && behind < to_millis(kFurthestAcceptedFuture);
   bool traffic_moved = totals.read_time > before.traffic;
   bool wait_moved = totals.wait_read_time > before.wait;
   for (CounterId id = 0; id < kMainCounters; ++id) {
@@ -167,7 +188,8 @@ void PortLedger::record(const ForeignTotals& totals, const LinkStatus& link,
     if (raw == 0 && find(id) == nullptr) continue;
     Register& reg = find_or_add(id).wide;
     if (new_epoch) reg.rebase(0);
-    if (!continues || raw <= reg.last || (!new_epoch && (foreign_counters_ >> id & 1U) == 0)) {
+    if (!continues || raw <= reg.last || (!new_epoch && (foreign_counters_ >> id & 1U) == 0) ||
+        (untimely && table[id].is_stamped())) {
       reg.rebase(raw);
       continue;
     }
@@ -180,27 +202,27 @@ void PortLedger::record(const ForeignTotals& totals, const LinkStatus& link,
     change.counter = id;
     change.increase = change.step;
     changes.push_back(change);
-    (is_traffic ? traffic_moved : wait_moved) = true;
+    if (!untimely) (is_traffic ? traffic_moved : wait_moved) = true;
   }
   foreign_counters_ = new_epoch ? present : foreign_counters_ | present;
   baselined_ |= bit_of(Bank::kExtended);
   if (traffic_moved) advance_stamp(stamps_.traffic, totals.read_time);
   if (wait_moved) advance_stamp(stamps_.wait, totals.wait_read_time);
-  stamps_.any = std::max(stamps_.traffic, stamps_.wait);
+  stamps_.any = newest;
   if (stamps_.first == 0) stamps_.first = stamps_.any;
 }
 
-void PortLedger::stamp(Bank bank, UnixMillis now) {
+void PortLedger::stamp(Bank bank, UnixMillis wall_time, UnixMillis sample_time) {
   const auto has = [&](Features feature) { return (features_ & feature) != 0; };
   if (bank == Bank::kExtended || (bank == Bank::kPortCounters && has(feature::kNarrowTraffic))) {
-    advance_stamp(stamps_.traffic, now);
+    advance_stamp(stamps_.traffic, sample_time);
   }
   if (bank == Bank::kPortCounters || (bank == Bank::kExtended && has(feature::kWideErrors))) {
-    advance_stamp(stamps_.wait, now);
+    advance_stamp(stamps_.wait, sample_time);
   }
-  if (bank >= Bank::kLaneWait) advance_stamp(stamps_.lanes, now);
-  stamps_.any = now;
-  if (stamps_.first == 0) stamps_.first = now;
+  if (bank >= Bank::kLaneWait) advance_stamp(stamps_.lanes, sample_time);
+  stamps_.any = wall_time;
+  if (stamps_.first == 0) stamps_.first = wall_time;
 }
 
 void PortLedger::credit_baseline(Bank bank, std::uint64_t known_events) {
@@ -209,7 +231,9 @@ void PortLedger::credit_baseline(Bank bank, std::uint64_t known_events) {
   };
   std::uint64_t sum = 0;
   for (const Account& account : accounts_) {
-    if (in_bank(account)) sum += account.narrow.last;
+    if (!in_bank(account)) continue;
+    if (is_saturated(account)) return;
+    sum += account.narrow.last;
   }
   if (sum != known_events) return;
   for (Account& account : accounts_) {
@@ -217,14 +241,30 @@ void PortLedger::credit_baseline(Bank bank, std::uint64_t known_events) {
   }
 }
 
-void PortLedger::suspect_last_readings() {
-  for (Account& account : accounts_) account.narrow_suspect = account.wide_suspect = true;
+void PortLedger::withdraw_unserved(Withdraw which) {
+  if (which == Withdraw::kAll) baselined_ = served_baselines_;
+  for (Account& account : accounts_) {
+    if (which != Withdraw::kAll && !counter_table()[account.counter].is_stamped()) continue;
+    account.narrow.total = std::min(account.narrow.total, account.served);
+    account.wide.total = std::min(account.wide.total, account.served);
+    account.narrow_suspect = account.wide_suspect = true;
+  }
 }
 
-void PortLedger::count_clear(CounterId counter, Clearer clearer) {
+void PortLedger::mark_served() {
+  served_baselines_ = baselined_;
+  for (Account& account : accounts_) account.served = account.total();
+}
+
+void PortLedger::count_clear(const RegisterChange& fall, Clearer clearer, Instant now) {
+  const CounterId counter = fall.counter;
   auto count = std::ranges::lower_bound(clears_, counter, {}, &ClearCount::counter);
   if (count == clears_.end() || count->counter != counter) count = clears_.insert(count, {counter});
   ++count->by[static_cast<std::size_t>(clearer)];
+  if (fall.previous == counter_table()[counter].narrow.bits.highest() &&
+      depends_on_narrow(*find(counter))) {
+    count->last_while_full = now;
+  }
 }
 
 CounterSet PortLedger::counters() const {

@@ -22,11 +22,14 @@ inline constexpr BankSet kMainBanks = bit_of(Bank::kPortCounters) | bit_of(Bank:
 struct Account {
   Register narrow;
   Register wide;
+  std::uint64_t served = 0;  // The total at the last publication.
   CounterId counter = 0;
-  // The 64-bit register stands still below the narrow one.
+  // The 64-bit register does not count what the narrow one does.
   bool twin_dead = false;
   // The narrow register was full at two readings running.
   bool narrow_stuck = false;
+  bool narrow_rose = false;  // At its last reading.
+  bool twin_quiet = false;   // It has stood still since before the last narrow reading.
   bool wide_garbage = false;
   // `last` may be false, so a fall from it proves no clear.
   bool narrow_suspect = false;
@@ -44,10 +47,16 @@ struct BankReading {
 // How far a reading has to be checked before it counts, in rising order.
 enum class Doubt : std::uint8_t {
   kNone,
-  kIdentity,       // Errors rose, or the agent refused: it may be another node's.
-  kValue,          // A baseline, or a register that has just filled: read it again too.
+  kIdentity,       // The agent refused: it may be another node's.
+  kValue,          // A baseline, errors, or a register that has just filled: read it again too.
   kDiscontinuity,  // A fall or an impossible rise: no earlier identity check will do.
 };
+
+// How a reading compares with the one just before it.
+enum class Agreement : std::uint8_t { kContradicts, kErrorsRose, kSameErrors };
+
+// Errors are counted only within a second of an identity check, so they are safer than traffic.
+enum class Withdraw : std::uint8_t { kTraffic, kAll };
 
 struct RegisterChange {
   CounterId counter = 0;
@@ -61,6 +70,7 @@ struct RegisterChange {
 struct ClearCount {
   CounterId counter = 0;
   std::array<std::uint64_t, kClearerNames.size()> by{};
+  Instant last_while_full = Instant::min();
 };
 
 // When totals were read, as Prometheus is told. A time is never reused for another value.
@@ -81,19 +91,20 @@ class PortLedger {
 
   Doubt assess(const BankReading& reading, const LinkStatus& link,
                const CounterSet& just_cleared) const;
-  // Whether the second reading carries on from the first.
-  bool confirms(const BankReading& first, const BankReading& second, const LinkStatus& link) const;
+  Agreement compare(const BankReading& first, const BankReading& second,
+                    const LinkStatus& link) const;
   // `beside_narrow`: PortCounters was read just before. Lists the registers that moved.
   void record(const BankReading& reading, const LinkStatus& link, bool beside_narrow,
               std::vector<RegisterChange>& changes);
   void record(const ForeignTotals& totals, const LinkStatus& link,
               std::vector<RegisterChange>& changes);
-  void stamp(Bank bank, UnixMillis now);
+  void stamp(Bank bank, UnixMillis wall_time, UnixMillis sample_time);
   // Takes a bank's first reading as news, if it adds up to exactly `known_events`.
   void credit_baseline(Bank bank, std::uint64_t known_events);
-  // The last readings may have come from another device.
-  void suspect_last_readings();
-  void count_clear(CounterId counter, Clearer clearer);
+  // The readings since the last publication may have come from another device.
+  void withdraw_unserved(Withdraw which);
+  void mark_served();
+  void count_clear(const RegisterChange& fall, Clearer clearer, Instant now);
 
   bool has_baseline(Bank bank) const { return (baselined_ & bit_of(bank)) != 0; }
   Instant read_time(Bank bank) const { return read_at_[static_cast<std::size_t>(bank)]; }
@@ -118,10 +129,11 @@ class PortLedger {
  private:
   Account& find_or_add(CounterId counter);
   void restart(BankSet banks);
-  void record_twin_health(Account& account, bool rose, bool beside_narrow) const;
+  void record_twin_health(Account& account, bool rose, bool is_baseline, bool beside_narrow) const;
 
   Features features_ = 0;
   BankSet baselined_ = 0;
+  BankSet served_baselines_ = 0;
   std::uint32_t foreign_counters_ = 0;
   std::uint64_t foreign_epoch_ = 0;
   std::array<Instant, kBankCount> read_at_{};

@@ -110,6 +110,7 @@ PortLedger PortLedger::decode(Decoder& in, Instant saved, UnixMillis wall_saved)
     count.counter = decode_counter(in);
     for (std::uint64_t& clears : count.by) clears = in.number();
   }
+  port.mark_served();
   return port;
 }
 

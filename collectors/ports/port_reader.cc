@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 constexpr BitField kPortSelect = at_byte(1, 8);
 constexpr BitField kCounterSelect = at_byte(2, 16);
 constexpr BitField kCounterSelect2 = at_byte(18, 8);  // Of PortCounters alone.
-constexpr int kMostRereads = 2;
+constexpr int kMostRereads = 4;
 // With more in one sweep, a switch counts as silent and forfeits the rest.
 constexpr int kMostPortTimeouts = 2;
 // Errors often rise on many ports of a switch at once, and one check serves them all.
@@ -57,14 +57,17 @@ Task<Visit> PortReader::visit(Target target, BankSet banks) {
   }
   // Twins share a lock, as their totals are compared.
   const BankSet locked = (banks & kMainBanks) != 0 ? banks | kMainBanks : banks;
-  while ((state_.ledger[target.port].busy & locked) != 0) co_await pipeline_.sleep_for(1ms);
+  const auto is_free = [&] { return (state_.ledger[target.port].busy & locked) == 0; };
+  co_await pipeline_.wait_for(is_free);
   PortLedger& ledger = state_.ledger[target.port];
   const BankLock lock(ledger, locked);
 
   Features layout = ledger.features() & feature::kFecLayouts;
   if ((banks & bit_of(Bank::kFec)) != 0) {
-    layout = co_await agents_.read_fec_layout(target);
-    if (layout == 0) co_return Visit::kFailed;
+    const std::optional<Features> current = co_await agents_.read_fec_layout(target);
+    if (!current) co_return Visit::kFailed;
+    layout = *current;
+    if (layout == 0) banks = 0;
   }
   const Agent& agent = state_.agents[target.agent];
   if (!agent.features) co_return Visit::kAgentFailed;
@@ -73,9 +76,9 @@ Task<Visit> PortReader::visit(Target target, BankSet banks) {
   banks &= ~agent.unsupported;
 
   const Visit outcome = co_await read(target, ledger, banks);
-  if (outcome != Visit::kRead || state_.raw_values) co_return outcome;
+  if (outcome != Visit::kRead) co_return outcome;
   for (; banks != 0; banks = without_first(banks)) {
-    if (watch_.due_for_clearing(target.port, ledger, first_bank(banks)).any()) {
+    if (watch_.due_for_clearing(target, ledger, first_bank(banks)).any()) {
       co_await clear(target, ledger, first_bank(banks));
     }
   }
@@ -96,7 +99,9 @@ Task<Visit> PortReader::read(const Target& target, PortLedger& ledger, BankSet b
     doubt = std::max(doubt, next->doubt);
     banks = without_first(banks);
   }
-  if (doubt != Doubt::kNone && outcome != Visit::kAgentFailed && !state_.raw_values) {
+  // The LID may have come into doubt while the replies were on their way.
+  if (!agents_.is_ready(target)) doubt = std::max(doubt, Doubt::kIdentity);
+  if (doubt != Doubt::kNone && outcome != Visit::kAgentFailed) {
     const Duration lifetime = doubt == Doubt::kDiscontinuity ? 0s : kIdentityLifetime;
     const bool verified = co_await agents_.verify(target, pipeline_.now() - lifetime);
     if (!verified) co_return Visit::kAgentFailed;
@@ -111,23 +116,34 @@ Task<Visit> PortReader::read(const Target& target, PortLedger& ledger, BankSet b
   co_return Visit::kRead;
 }
 
-// Readings of 1000, a spurious 0 and 1000 must add nothing.
+// Reads again until no single false reply can be behind the result: that takes two readings with
+// the same errors, or on a link that is erring, the middle one of three that rise.
 Task<PortReader::Fetched> PortReader::confirm(const Target& target, const PortLedger& ledger,
-                                              Fetched first, const CounterSet& just_cleared) {
-  const Bank bank = first.reading->bank;
+                                              Fetched previous, const CounterSet& just_cleared) {
+  const Bank bank = previous.reading->bank;
+  bool contradicted = false;
+  bool has_lower_bound = false;
   for (int rereads = 0; rereads < kMostRereads; ++rereads) {
     const Reply reply = co_await get(target, bank);
-    Fetched second = interpret(target, ledger, bank, reply, just_cleared);
-    if (!second.reading) co_return second;
-    const bool passed = second.doubt < Doubt::kValue;
-    if (!passed && ledger.confirms(*first.reading, *second.reading, target.link)) co_return second;
-    state_.discard(Discard::kUnconfirmed);
-    if (passed) {
-      // One of the two came from somewhere else, or from nowhere.
-      second.doubt = Doubt::kDiscontinuity;
-      co_return second;
+    Fetched next = interpret(target, ledger, bank, reply, just_cleared);
+    if (!next.reading) co_return next;
+    const Agreement agreement = next.doubt == Doubt::kNone
+                                    ? Agreement::kContradicts
+                                    : ledger.compare(*previous.reading, *next.reading, target.link);
+    if (agreement == Agreement::kContradicts) {
+      state_.discard(Discard::kUnconfirmed);
+      contradicted = true;
     }
-    first = second;
+    if (agreement == Agreement::kErrorsRose && has_lower_bound) {
+      next = previous;
+    } else if (agreement != Agreement::kSameErrors && next.doubt != Doubt::kNone) {
+      has_lower_bound = agreement == Agreement::kErrorsRose;
+      previous = next;
+      continue;
+    }
+    // A reply that was contradicted may have come from another node.
+    if (contradicted) next.doubt = Doubt::kDiscontinuity;
+    co_return next;
   }
   co_return Fetched{Visit::kFailed};
 }
@@ -142,23 +158,26 @@ PortReader::Fetched PortReader::interpret(const Target& target, const PortLedger
   const bool is_main = (bit_of(bank) & kMainBanks) != 0;
   const std::uint64_t echoed_port = reply.mad.get(kPortSelect);
   // The mlx5 driver echoes no port, and answers every optional attribute with PortCounters.
-  const bool answered =
-      reply.ok() && (echoed_port == target.port.port || (is_main && echoed_port == 0));
+  const bool answered = reply.ok() && (echoed_port == target.port.port ||
+                                       (is_main && echoed_port == 0 && !target.shares_lid));
   Agent& agent = state_.agents[target.agent];
   if (answered) {
+    agents_.note_answer(target);
     agent.answered |= bit_of(bank);
-    Fetched fetched{Visit::kRead, BankReading{bank, reply.mad, pipeline_.now()}};
-    if (!state_.raw_values)
-      fetched.doubt = ledger.assess(*fetched.reading, target.link, just_cleared);
-    return fetched;
+    if (bank == Bank::kExtended) agent.wide_refused_since.reset();
+    const BankReading reading{bank, reply.mad, pipeline_.now()};
+    return {Visit::kRead, reading, ledger.assess(reading, target.link, just_cleared)};
   }
-  const bool known_to_exist = (agent.answered & bit_of(bank)) != 0 || ledger.has_baseline(bank);
   if (reply.ok() || reply.outcome == Outcome::kRejected || reply.outcome == Outcome::kUnsupported) {
-    // One refusal must not put a whole switch on its 32-bit traffic registers.
-    if (is_main && (known_to_exist || reply.outcome != Outcome::kUnsupported)) {
+    agents_.note_answer(target);
+    if (bank == Bank::kExtended && reply.outcome == Outcome::kUnsupported) {
+      if (!agent.wide_refused_since) agent.wide_refused_since = pipeline_.now();
+      agent.features_due = pipeline_.now();
+    } else if (is_main || (agent.answered & bit_of(bank)) != 0 || ledger.has_baseline(bank)) {
       return {.visit = Visit::kFailed, .doubt = Doubt::kIdentity};
+    } else {
+      agent.note_unsupported(bit_of(bank), pipeline_.now());
     }
-    note_unsupported(target, bank);
     return {.doubt = Doubt::kIdentity};
   }
   if (reply.outcome == Outcome::kTimeout && is_main) {
@@ -170,7 +189,7 @@ PortReader::Fetched PortReader::interpret(const Target& target, const PortLedger
     agents_.note_timeout(target);
   } else if (reply.outcome == Outcome::kTimeout && (agent.answered & bit_of(bank)) == 0) {
     // If the whole agent hangs, the sweep finds out, and this is forgotten.
-    agent.unsupported |= agent.ignored_once & bit_of(bank);
+    agent.note_unsupported(agent.ignored_once & bit_of(bank), pipeline_.now());
     agent.ignored_once |= bit_of(bank);
     return {};
   }
@@ -178,32 +197,29 @@ PortReader::Fetched PortReader::interpret(const Target& target, const PortLedger
   return {port_alone ? Visit::kFailed : Visit::kAgentFailed};
 }
 
-void PortReader::note_unsupported(const Target& target, Bank bank) {
-  Agent& agent = state_.agents[target.agent];
-  agent.unsupported |= bit_of(bank);
-  if (bank == Bank::kExtended && agent.features) {
-    *agent.features &= ~(feature::kWideTraffic | feature::kUnicastMulticast | feature::kWideErrors);
-    *agent.features |= feature::kNarrowTraffic;
-  }
-}
-
 void PortReader::record(const Target& target, PortLedger& ledger, const BankReading& reading,
                         bool beside_narrow) {
   const Bank bank = reading.bank;
   std::optional<Instant> previous;
   if (ledger.has_baseline(bank)) previous = ledger.read_time(bank);
-  const auto wall_time_of = [now = pipeline_.now(), wall = pipeline_.wall_time()](Instant time) {
-    return wall - to_millis(now - time);
-  };
-
+  const Instant now = pipeline_.now();
+  const UnixMillis wall = pipeline_.wall_time();
+  const auto age = [&](Instant time) { return to_millis(now - time); };
   changes_.clear();
   ledger.record(reading, target.link, beside_narrow, changes_);
-  ledger.stamp(bank, wall_time_of(reading.time));
-  if (state_.raw_values) return;
-  draw_consequences(target, changes_, wall_time_of(previous.value_or(reading.time)),
-                    wall_time_of(reading.time), state_, links_);
+  ledger.stamp(bank, wall - age(reading.time),
+               state_.sample_clock.time(now, wall) - age(reading.time));
+  Agent& agent = state_.agents[target.agent];
+  agent.has_unserved_readings = true;
+
+  draw_consequences(target, changes_, wall - age(previous.value_or(reading.time)),
+                    wall - age(reading.time), state_, links_);
   if (shows_reset(bank, changes_)) policy_.saw_reset(target.port, reading.time);
-  watch_.observe(target.port, target.peer, ledger, bank, previous, changes_);
+  static const CounterId link_downed = counter_named("link_downed");
+  if (const Account* drops = ledger.find(link_downed); drops && ledger.is_saturated(*drops)) {
+    links_.note_uncounted_drops(target.port);
+  }
+  watch_.observe(target, ledger, bank, previous, changes_);
 }
 
 // Events between the last Get and the Set are lost, so the identity check goes before both. The
@@ -214,7 +230,7 @@ Task<> PortReader::clear(Target target, PortLedger& ledger, Bank bank) {
   const bool verified = co_await agents_.verify(target, pipeline_.now());
   if (!verified) co_return;
   const Visit before = co_await read(target, ledger, banks);
-  const CounterSet counters = watch_.due_for_clearing(target.port, ledger, bank);
+  const CounterSet counters = watch_.due_for_clearing(target, ledger, bank);
   if (before != Visit::kRead || counters.none()) co_return;
 
   watch_.expect_clear(target.port, counters, pipeline_.now());

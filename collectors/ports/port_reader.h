@@ -40,12 +40,11 @@ class PortReader {
 
   Task<Visit> read(const Target& target, PortLedger& ledger, BankSet banks,
                    CounterSet just_cleared = {});
-  Task<Fetched> confirm(const Target& target, const PortLedger& ledger, Fetched first,
+  Task<Fetched> confirm(const Target& target, const PortLedger& ledger, Fetched previous,
                         const CounterSet& just_cleared);
   Pipeline::Exchange get(const Target& target, Bank bank);
   Fetched interpret(const Target& target, const PortLedger& ledger, Bank bank, const Reply& reply,
                     const CounterSet& just_cleared);
-  void note_unsupported(const Target& target, Bank bank);
   void record(const Target& target, PortLedger& ledger, const BankReading& reading,
               bool beside_narrow);
   Task<> clear(Target target, PortLedger& ledger, Bank bank);

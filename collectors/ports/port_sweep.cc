@@ -12,6 +12,9 @@ namespace {
 // dead twin. Adapters are read in full each sweep: dead twins have been seen on them.
 constexpr std::uint64_t kSweepsPerAudit = 16;
 constexpr std::size_t kOptionalWorkers = 8;
+// How long a sweep waits for the last visits, once all have begun. It covers the retries of a
+// node that has just died.
+constexpr Duration kPatienceWithStragglers = std::chrono::seconds(2);
 
 struct DetailSource {
   Bank bank;
@@ -40,49 +43,94 @@ std::optional<std::uint64_t> parent_events(const PortLedger& ledger, const Detai
 }  // namespace
 
 std::vector<PortKey> PortSweep::reachable_agents() {
-  // A switch takes the longest, so it starts first. Silent agents take turns at the end.
-  std::vector<std::tuple<Instant, bool, PortKey>> order;
+  std::vector<PortKey> agents;
   for (const auto& [guid, node] : state_.inventory.topology().nodes) {
     for (const Port& port : node.ports) {
-      const PortKey key = agent_key(node, port.number);
+      const PortKey key = node.end_port(port.number);
       if (!FabricState::can_ask(node, port) || !state_.inventory.routes().reaches(key)) continue;
-      const Agent& agent = state_.agents[key];
-      order.emplace_back(agent.silent ? agent.last_asked : Instant::min(), !node.is_switch(), key);
+      agents.push_back(key);
       if (node.is_switch()) break;
     }
   }
-  std::ranges::sort(order);
-  std::vector<PortKey> agents(order.size());
-  std::ranges::transform(order, agents.begin(), [](const auto& each) { return std::get<2>(each); });
+  std::ranges::stable_partition(agents, [](PortKey key) { return key.port == 0; });
   return agents;
 }
 
 std::vector<PortKey> PortSweep::ports_of(PortKey agent) const {
-  if (agent.port != 0) return {agent};
   std::vector<PortKey> ports;
-  if (const Node* node = state_.inventory.topology().find(agent.guid)) {
-    for (const Port& port : node->ports) ports.push_back({agent.guid, port.number});
+  for (const Port& port : state_.inventory.topology().served_by(agent)) {
+    ports.push_back({agent.guid, port.number});
   }
   return ports;
 }
 
-Task<> PortSweep::read_main_counters(Instant patience_ends) {
-  const std::vector<PortKey> agents = reachable_agents();
-  Tally tally;
-  const Job job = [&](std::size_t index) { return read_main(agents[index], patience_ends, tally); };
-  co_await run_jobs(agents.size(), static_cast<std::size_t>(pipeline_.options().window), job);
-  state_.stats.ports_read = tally.read;
-  state_.stats.ports_failed = tally.failed;
+Task<> PortSweep::read_main_counters(Instant deadline) {
+  const Instant started = pipeline_.now();
+  awaited_.clear();
+  for (const PortKey key : reachable_agents()) {
+    Agent& agent = state_.agents[key];
+    if (std::exchange(agent.visit_pending, true)) continue;
+    (agent.is_failing() ? failing_ : usual_).agents.push_back(key);
+    if (!agent.is_failing() && !agent.was_slow) awaited_.insert(awaited_.end(), key);
+  }
+  start_due_work();
+  const auto all_begun = [&] { return usual_.agents.empty(); };
+  co_await pipeline_.wait_for(all_begun, deadline);
+  if (!all_begun()) ++state_.stats.skipped_sweeps;
+
+  // Until some other node has answered, the failing ones may be all that there is to wait for.
+  const auto ended = [&] {
+    return awaited_.empty() &&
+           (state_.last_remote_answer >= started || usual_.working + failing_.working == 0);
+  };
+  if (!state_.raw_values) deadline = std::min(deadline, pipeline_.now() + kPatienceWithStragglers);
+  co_await pipeline_.wait_for(ended, deadline);
 }
 
-Task<> PortSweep::read_main(PortKey agent, Instant patience_ends, Tally& tally) {
-  const std::vector<PortKey> ports = ports_of(agent);
-  state_.agents[agent].port_timeouts = 0;
-  bool forfeited = state_.agents[agent].silent && pipeline_.now() >= patience_ends;
+// A visit that waits for an overdue reply has no place in the window, so another may begin.
+std::size_t PortSweep::most_workers(const Queue& queue) const {
+  const auto window = static_cast<std::size_t>(pipeline_.options().window);
+  return (&queue == &usual_ ? window : window / 2) + pipeline_.overdue();
+}
+
+void PortSweep::start_due_work() {
+  for (Queue* queue : {&usual_, &failing_}) {
+    while (!queue->agents.empty() && queue->working < most_workers(*queue)) {
+      queue->workers.remove_if(std::mem_fn(&Task<>::done));
+      queue->workers.push_back(work(*queue));
+    }
+  }
+}
+
+void PortSweep::cancel() {
+  for (Queue* queue : {&usual_, &failing_}) *queue = {queue->priority};
+  for (auto& [key, agent] : state_.agents) agent.visit_pending = false;
+}
+
+Task<> PortSweep::work(Queue& queue) {
+  ++queue.working;
+  while (!queue.agents.empty() && queue.working <= most_workers(queue)) {
+    const PortKey agent = queue.agents.front();
+    queue.agents.pop_front();
+    co_await read_main(agent, queue.priority);
+    awaited_.erase(agent);
+  }
+  --queue.working;
+}
+
+Task<> PortSweep::read_main(PortKey key, Priority priority) {
+  const Instant started = pipeline_.now();
+  std::vector<PortKey> ports;
+  if (state_.inventory.routes().reaches(key)) ports = ports_of(key);
+  state_.agents[key].port_timeouts = 0;
+  if (started >= state_.agents[key].unsupported_until) state_.agents[key].unsupported = 0;
+  Tally tally;
+  bool forfeited = false;
+  bool has_dead_twin = false;
   for (const PortKey& port : ports) {
-    const std::optional<Target> target = find_target(state_, port, Priority::kSweep);
+    std::optional<Target> target = find_target(state_, port, priority);
     if (!target) continue;
-    if (!forfeited && !reader_.agents().is_ready(*target)) {
+    if (!forfeited && (port == ports.front() || !reader_.agents().is_ready(*target))) {
       const bool ready = co_await reader_.agents().make_ready(*target);
       forfeited = !ready;
     }
@@ -90,18 +138,64 @@ Task<> PortSweep::read_main(PortKey agent, Instant patience_ends, Tally& tally) 
     if (!forfeited) visit = co_await reader_.visit(*target, main_banks(*target));
     ++(visit == Visit::kRead ? tally.read : tally.failed);
     forfeited = visit == Visit::kAgentFailed;
+    has_dead_twin |= state_.ledger[port].has_dead_twin();
+    if (has_dead_twin) state_.agents[key].has_dead_twin = true;
+  }
+  Agent& agent = state_.agents[key];
+  agent.has_dead_twin = has_dead_twin;
+  agent.visit_pending = false;
+  agent.visited_since_publication = true;
+  agent.was_slow = tally.failed == 0 && pipeline_.now() - started > kPatienceWithStragglers;
+  agent.failed_visits = tally.read == 0 && tally.failed != 0 ? agent.failed_visits + 1 : 0;
+  agent.ports_read = static_cast<int>(tally.read);
+  agent.ports_failed = static_cast<int>(tally.failed);
+}
+
+void PortSweep::count_ports() {
+  MonitorStats& stats = state_.stats;
+  stats.ports_read = stats.ports_failed = stats.ports_late = 0;
+  for (auto& [key, agent] : state_.agents) {
+    if (std::exchange(agent.visited_since_publication, false)) {
+      stats.ports_read += static_cast<std::uint64_t>(agent.ports_read);
+      stats.ports_failed += static_cast<std::uint64_t>(agent.ports_failed);
+    } else if (agent.visit_pending) {
+      (agent.is_failing() ? stats.ports_failed : stats.ports_late) +=
+          state_.inventory.topology().served_by(key).size();
+    }
+  }
+}
+
+Task<> PortSweep::verify_unserved_readings() {
+  // A doubt that comes up in the first pass voids what that has verified so far.
+  for (int pass = 0; pass < 2 && state_.lids_doubted; ++pass) {
+    std::vector<Target> targets;
+    for (const auto& [key, agent] : state_.agents) {
+      if (!agent.has_unserved_readings || agent.verified_lid != 0 || agent.is_failing()) continue;
+      const std::vector<PortKey> ports = ports_of(key);
+      if (ports.empty()) continue;
+      if (const auto target = find_target(state_, ports.front(), Priority::kSweep)) {
+        targets.push_back(*target);
+      }
+    }
+    const Job job = [&](std::size_t index) -> Task<> {
+      co_await reader_.agents().verify(targets[index], Instant::min());
+    };
+    co_await run_jobs(targets.size(), static_cast<std::size_t>(pipeline_.options().smp_window),
+                      job);
   }
 }
 
 BankSet PortSweep::main_banks(const Target& target) const {
-  const Features features = state_.agents[target.agent].features.value_or(0);
+  const Agent& agent = state_.agents[target.agent];
+  const Features features = agent.features.value_or(0);
   const bool errors = state_.options.collectors.has(CollectorId::kPortCounters);
   const bool traffic = state_.options.collectors.has(CollectorId::kExtendedCounters);
   const bool wide_errors = (features & feature::kWideErrors) != 0;
   const bool narrow_traffic = (features & feature::kNarrowTraffic) != 0;
 
   bool narrow = errors || (traffic && narrow_traffic);
-  if (narrow && wide_errors && target.agent.port == 0) {
+  if (narrow && wide_errors && target.agent.port == 0 && !agent.has_dead_twin &&
+      !agent.wide_refused_since) {
     const PortLedger& ledger = state_.ledger[target.port];
     narrow = (state_.stats.sweeps + target.port.port) % kSweepsPerAudit == 0 ||
              !ledger.has_baseline(Bank::kPortCounters) || ledger.has_dead_twin() ||

@@ -20,7 +20,7 @@ constexpr Duration kLatestClearEffect = 2s;
 constexpr Duration kShortestClearPause = 250ms;
 constexpr Duration kLongestClearPause = 5min;
 
-constexpr std::size_t kWitnessesPerScope = 4;
+constexpr Duration kUnfitWitnessRest = 1h;
 constexpr Duration kWitnessInterval = 100ms;
 // In a longer gap, a register could be cleared and fill again unseen.
 constexpr Duration kLongestWitnessGap = 1s;
@@ -29,62 +29,65 @@ bool can_clear(const WireField& field) { return field.select != WireField::kNoSe
 
 }  // namespace
 
-void RegisterWatch::observe(PortKey port, PortKey peer, PortLedger& ledger, Bank bank,
+void RegisterWatch::observe(const Target& target, PortLedger& ledger, Bank bank,
                             std::optional<Instant> previous_read,
                             std::span<const RegisterChange> changes) {
   const Instant now = ledger.read_time(bank);
   const Instant previous = previous_read.value_or(now);
-  CounterSet cleared_by_us;
   for (const RegisterChange& change : changes) {
     if (!change.fell || change.implausible) continue;
-    const bool ours = bank != Bank::kExtended &&
-                      attribute_fall({port, change.counter}, peer, change, previous, now);
+    const bool ours = bank != Bank::kExtended && attribute_fall(target, change, previous, now);
     const Clearer clearer = ours ? Clearer::kExporter : Clearer::kOther;
-    cleared_by_us[change.counter] = ours;
-    ledger.count_clear(change.counter, clearer);
+    ledger.count_clear(change, clearer, now);
     ++state_.stats.clears[static_cast<std::size_t>(clearer)];
   }
   for (const Account& account : ledger.accounts()) {
     const WireField& field = counter_table()[account.counter].narrow;
     if (field.bank != bank || !can_clear(field) || !ledger.depends_on_narrow(account)) continue;
     const auto change = std::ranges::find(changes, account.counter, &RegisterChange::counter);
-    follow({port, account.counter}, account, change != changes.end() ? change->step : 0,
-           now - previous, cleared_by_us[account.counter], now);
+    follow(target, account, change != changes.end() ? change->step : 0, now - previous, now);
   }
 }
 
-bool RegisterWatch::attribute_fall(const Key& key, PortKey peer, const RegisterChange& change,
+bool RegisterWatch::attribute_fall(const Target& target, const RegisterChange& change,
                                    Instant previous_read, Instant now) {
+  const WireField& field = counter_table()[change.counter].narrow;
   double rate = 0;
-  if (const auto watched = watched_.find(key); watched != watched_.end()) {
-    watched->second.clear_pause = {};
-    if (std::exchange(watched->second.our_clear, std::nullopt)) return true;
-    watched->second.full_since.reset();
-    rate = watched->second.peak_rate;
+  if (const auto entry = watched_.find({target.port, change.counter}); entry != watched_.end()) {
+    Watched& watched = entry->second;
+    watched.clear_pause = {};
+    if (std::exchange(watched.our_clear, std::nullopt)) {
+      if (change.previous == field.bits.highest()) watched.rate_unknown_since = now;
+      return true;
+    }
+    watched.full_since.reset();
+    watched.trial = Trial::kNone;
+    rate = watched.peak_rate;
   }
   // A replica clears as soon as a register is nearly full, often before we have seen it so.
   const double reached =
       static_cast<double>(change.previous) + rate * to_seconds(now - previous_read);
-  const WireField& field = counter_table()[key.second].narrow;
   if (can_clear(field) && is_nearly_full(field.bits, reached)) {
-    policy_.saw_fall(scope_of(key.second), key.first, peer, previous_read, now);
+    policy_.saw_fall(domain_of(change.counter, target.node_type), target.port, target.peer,
+                     previous_read, now);
   }
   return false;
 }
 
-void RegisterWatch::follow(const Key& key, const Account& account, std::uint64_t step,
-                           Duration elapsed, bool just_cleared, Instant now) {
+void RegisterWatch::follow(const Target& target, const Account& account, std::uint64_t step,
+                           Duration elapsed, Instant now) {
+  const Key key{target.port, account.counter};
   const BitField bits = counter_table()[key.second].narrow.bits;
   const auto room = static_cast<double>(bits.highest() - account.narrow.last);
   const bool nearly_full = is_nearly_full(bits, static_cast<double>(account.narrow.last));
-  const double horizon = to_seconds(regular_interval(key.second));
+  const Duration regular = regular_interval(key.second);
+  const double horizon = to_seconds(regular);
   const double seconds = to_seconds(std::max(elapsed, kShortestReadInterval));
   const double rate = static_cast<double>(step) / seconds * (room == 0 ? kRateGuessWhenFull : 1);
 
   auto entry = watched_.find(key);
-  const bool quiet = !nearly_full && !just_cleared;
   if (entry == watched_.end()) {
-    if (quiet && rate * horizon < room * kShareOfTimeToFill) return;
+    if (!nearly_full && rate * horizon < room * kShareOfTimeToFill) return;
     entry = watched_.try_emplace(key).first;
   }
   Watched& watched = entry->second;
@@ -92,45 +95,65 @@ void RegisterWatch::follow(const Key& key, const Account& account, std::uint64_t
   watched.peak_rate = std::max(rate, watched.peak_rate * fading);
   if (watched.our_clear && now - *watched.our_clear > kLatestClearEffect) watched.our_clear.reset();
 
-  std::optional<Instant> due;
-  if (witness(key, watched, nearly_full, elapsed, now)) {
-    due = now + kWitnessInterval;
-  } else if (just_cleared && watched.peak_rate == 0) {
-    // It was stuck, so nothing is known of its rate.
-    due = now + kShortestReadInterval;
-  } else if (!nearly_full && watched.peak_rate * horizon > room * kShareOfTimeToFill) {
-    due = now + std::max(kShortestReadInterval,
-                         from_seconds(room * kShareOfTimeToFill / watched.peak_rate));
+  Duration pause = Duration::max();
+  if (witness(key, domain_of(key.second, target.node_type), watched, room, elapsed, now)) {
+    pause = kWitnessInterval;
   } else if (watched.our_clear) {
-    due = now + kLatestClearEffect / 4;
+    pause = kLatestClearEffect / 4;
   }
+  if (!nearly_full && watched.peak_rate * horizon > room * kShareOfTimeToFill) {
+    pause = std::min(pause, from_seconds(room * kShareOfTimeToFill / watched.peak_rate));
+  }
+  if (watched.rate_unknown_since) {
+    // Some firmware refreshes its counters only now and then, so one quick look is not enough.
+    const Duration longer = 2 * (now - *watched.rate_unknown_since);
+    if (nearly_full || longer >= regular) watched.rate_unknown_since.reset();
+    if (watched.rate_unknown_since) pause = std::min(pause, longer);
+  }
+  std::optional<Instant> due;
+  if (pause != Duration::max()) due = now + std::max(pause, kShortestReadInterval);
   schedule(key, watched, due);
+
   // Its rate is worth keeping for as long as it could matter in the next cycle.
   const auto capacity = static_cast<double>(bits.highest());
-  if (quiet && !due && watched.peak_rate * horizon < capacity / 16) watched_.erase(entry);
+  if (!nearly_full && !due && watched.peak_rate * horizon < capacity / 16) watched_.erase(entry);
 }
 
 // Returns whether the register is one of the few that are watched closely.
-bool RegisterWatch::witness(const Key& key, Watched& watched, bool nearly_full, Duration elapsed,
-                            Instant now) {
-  const ClearScope scope = scope_of(key.second);
-  auto& witnesses = witnesses_[static_cast<std::size_t>(scope)];
-  if (nearly_full && policy_.is_waiting(scope)) {
-    // One that has stopped answering gives up its place.
-    std::erase_if(witnesses,
-                  [&](const auto& other) { return now - other.second > kLongestWitnessGap; });
-    const bool was_witness = witnesses.contains(key);
-    if (was_witness || witnesses.size() < kWitnessesPerScope) {
-      witnesses[key] = now;
-      if (!was_witness || !watched.full_since || elapsed > kLongestWitnessGap) {
-        watched.full_since = now;
-      }
-      policy_.saw_neglect(scope, *watched.full_since, now);
-      return true;
+bool RegisterWatch::witness(const Key& key, ClearDomain domain, Watched& watched, double room,
+                            Duration elapsed, Instant now) {
+  auto& witnesses = witnesses_[static_cast<std::size_t>(domain)];
+  const BitField bits = counter_table()[key.second].narrow.bits;
+  const bool nearly_full = is_nearly_full(bits, static_cast<double>(bits.highest()) - room);
+  const bool was_witness = witnesses.erase(key) != 0;
+  if (watched.trial == Trial::kCleared) {
+    if (!nearly_full && now - watched.last_clear <= watched.longest_gap) return true;
+    watched.trial = Trial::kNone;
+    if (nearly_full) {
+      watched.unfit_until = now + kUnfitWitnessRest;
+    } else {
+      policy_.take_role(domain, now);
     }
+    return false;
   }
-  witnesses.erase(key);
-  return false;
+  watched.trial = Trial::kNone;
+  if (!nearly_full || now < watched.unfit_until) return false;
+
+  // One that has stopped answering gives up its place.
+  std::erase_if(witnesses,
+                [&](const auto& other) { return now - other.second > kLongestWitnessGap; });
+  const bool would_fill =
+      !was_witness && watched.peak_rate * 1.5 * to_seconds(state_.options.clear_grace) > room;
+  if (witnesses.size() >= policy_.registers_to_watch(domain, would_fill, now)) return false;
+  witnesses[key] = now;
+  if (!was_witness || !watched.full_since || elapsed > kLongestWitnessGap) {
+    watched.full_since = now;
+    watched.longest_gap = {};
+  } else {
+    watched.longest_gap = std::max(watched.longest_gap, elapsed);
+  }
+  if (policy_.is_neglected(domain, *watched.full_since, now)) watched.trial = Trial::kDue;
+  return true;
 }
 
 void RegisterWatch::schedule(const Key& key, Watched& watched, std::optional<Instant> due) {
@@ -151,12 +174,17 @@ Duration RegisterWatch::regular_interval(CounterId counter) const {
   }
 }
 
-CounterSet RegisterWatch::due_for_clearing(PortKey port, const PortLedger& ledger,
+CounterSet RegisterWatch::due_for_clearing(const Target& target, const PortLedger& ledger,
                                            Bank bank) const {
-  const auto is_pausing = [&](CounterId counter) {
-    const auto entry = watched_.find({port, counter});
-    return entry != watched_.end() &&
-           ledger.read_time(bank) < entry->second.last_clear + entry->second.clear_pause;
+  const auto may_clear = [&](CounterId counter) {
+    const ClearDomain domain = domain_of(counter, target.node_type);
+    const auto entry = watched_.find({target.port, counter});
+    if (entry == watched_.end()) return policy_.may_clear(domain);
+    const Watched& watched = entry->second;
+    if (ledger.read_time(bank) < watched.last_clear + watched.clear_pause) return false;
+    return watched.trial == Trial::kDue ||
+           (policy_.may_clear(domain) &&
+            !witnesses_[static_cast<std::size_t>(domain)].contains(entry->first));
   };
   CounterSet due;
   for (const Account& account : ledger.accounts()) {
@@ -164,7 +192,7 @@ CounterSet RegisterWatch::due_for_clearing(PortKey port, const PortLedger& ledge
     if (row.narrow.bank == bank && can_clear(row.narrow) &&
         is_nearly_full(row.narrow.bits, static_cast<double>(account.narrow.last)) &&
         ledger.depends_on_narrow(account) && state_.options.collectors.has(row.collector) &&
-        policy_.may_clear(scope_of(account.counter)) && !is_pausing(account.counter)) {
+        may_clear(account.counter)) {
       due[account.counter] = true;
     }
   }
@@ -176,15 +204,23 @@ void RegisterWatch::expect_clear(PortKey port, const CounterSet& counters, Insta
     if (!counters[id]) continue;
     Watched& watched = watched_[{port, static_cast<CounterId>(id)}];
     watched.our_clear = watched.last_clear = now;
+    if (watched.trial == Trial::kDue) watched.trial = Trial::kCleared;
     watched.clear_pause =
         std::clamp(watched.clear_pause * 2, kShortestClearPause, kLongestClearPause);
   }
 }
 
-RegisterWatch::DueRead RegisterWatch::take_next() {
-  const Key key = schedule_.begin()->second;
+std::optional<std::pair<Instant, RegisterWatch::DueRead>> RegisterWatch::next_due(
+    std::span<const Guid> busy) const {
+  for (const auto& [due, key] : schedule_) {
+    if (std::ranges::count(busy, key.first.guid) == 0) return {{due, {key.first, key.second}}};
+  }
+  return std::nullopt;
+}
+
+void RegisterWatch::take(const DueRead& read) {
+  const Key key{read.port, read.counter};
   schedule(key, watched_[key], std::nullopt);
-  return {key.first, counter_table()[key.second].narrow.bank};
 }
 
 void RegisterWatch::forget_absent_ports() {

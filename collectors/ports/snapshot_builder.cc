@@ -3,10 +3,15 @@
 namespace ibfabric {
 namespace {
 
+// A register that was cleared too late is flagged for long enough that a scrape sees it.
+constexpr Duration kLossShownFor = std::chrono::minutes(1);
+
 class SnapshotBuilder {
  public:
-  SnapshotBuilder(const FabricState& state, FabricSnapshot& snapshot)
-      : state_(state), snapshot_(snapshot) {
+  SnapshotBuilder(FabricState& state, FabricSnapshot& snapshot, Instant now)
+      : state_(state),
+        snapshot_(snapshot),
+        recently_(now - std::max(kLossShownFor, 2 * state.options.sweep_interval)) {
     const auto table = counter_table();
     for (std::size_t id = 0; id < table.size(); ++id) {
       enabled_[id] = state.options.collectors.has(table[id].collector);
@@ -24,16 +29,20 @@ class SnapshotBuilder {
     row.node = &node;
     row.port = &port;
 
-    const auto agent = state_.agents.find(agent_key(node, port.number));
-    const bool silent = agent != state_.agents.end() && agent->second.silent;
+    const auto agent = state_.agents.find(node.end_port(port.number));
+    const bool silent =
+        agent != state_.agents.end() && agent->second.is_unreachable() && !state_.locked_out;
     if (agent != state_.agents.end()) row.tick = agent->second.tick;
     const bool reached =
         std::ranges::any_of(node.is_switch() ? std::span(node.ports) : std::span(&port, 1),
                             [](const Port& each) { return each.down_since == 0; });
     row.answering =
         node.type == NodeType::kUnknown || (!silent && reached && FabricState::can_ask(node, port));
+    row.unread = row.answering && !state_.locked_out && agent != state_.agents.end() &&
+                 agent->second.is_failing();
     if (const auto ledger = state_.ledger.find(row.labels.key); ledger != state_.ledger.end()) {
       add_totals(row, ledger->second);
+      ledger->second.mark_served();
     }
   }
 
@@ -55,7 +64,10 @@ class SnapshotBuilder {
       if (saturated || clears != ledger.clears().end()) {
         RegisterNote& note =
             snapshot_.notes.emplace_back(RegisterNote{index, account.counter, saturated});
-        if (clears != ledger.clears().end()) note.clears = clears->by;
+        if (clears != ledger.clears().end()) {
+          note.clears = clears->by;
+          note.saturated |= clears->last_while_full > recently_;
+        }
       }
       // A counter whose only register holds garbage has no value to show.
       if (account.wide_garbage && !ledger.depends_on_narrow(account)) {
@@ -70,20 +82,22 @@ class SnapshotBuilder {
     }
   }
 
-  const FabricState& state_;
+  FabricState& state_;
   FabricSnapshot& snapshot_;
+  Instant recently_;
   CounterSet enabled_;
   std::size_t row_count_ = 0;
 };
 
 }  // namespace
 
-std::shared_ptr<const FabricSnapshot> build_snapshot(FabricState& state, UnixMillis now) {
+std::shared_ptr<const FabricSnapshot> build_snapshot(FabricState& state, Instant now,
+                                                     UnixMillis wall_now) {
   auto snapshot = std::make_shared<FabricSnapshot>();
-  snapshot->time = now;
+  snapshot->time = wall_now;
   snapshot->stats = state.stats;
   snapshot->topology = state.inventory.publish(state.options.node_names);
-  SnapshotBuilder builder(state, *snapshot);
+  SnapshotBuilder builder(state, *snapshot, now);
   for (const auto& [guid, node] : snapshot->topology->nodes) {
     for (const Port& port : node.ports) builder.add(node, port);
   }

@@ -39,6 +39,9 @@ constexpr MetricSpec kPortExplainedSpec =
 constexpr MetricSpec kNodeUpSpec =
     topology_spec("infiniband_node_up", MetricType::kGauge, "guid,node_name,node_type",
                   "1 while a link leads to the node and it answers.");
+constexpr MetricSpec kNodeUnreadSpec =
+    topology_spec("infiniband_node_unread", MetricType::kGauge, "guid,node_name,node_type",
+                  "Present while the node is up but its counters cannot be read.");
 constexpr MetricSpec kNodeExplainedSpec =
     topology_spec("infiniband_node_explained", MetricType::kGauge, "guid,cause_guid",
                   "Present while the node is cut off behind an unreachable switch.");
@@ -129,6 +132,12 @@ class TopologyReport final : public Report {
                          static_cast<std::uint64_t>(snapshot_->is_reachable(node)));
       }
     }
+    const Node* last = nullptr;
+    for_each_port(sink, kNodeUnreadSpec, [&](const PortRow& row, const PortRow*) {
+      if (!row.unread || std::exchange(last, row.node) == row.node) return;
+      sink.node_sample(last->guid, {{"node_name", last->name}, {"node_type", name_of(last->type)}},
+                       kPresent);
+    });
     if (!sink.family(kNodeExplainedSpec)) return;
     for (const auto& [guid, cause] : causes_) {
       if (guid != cause) sink.node_sample(guid, {{"cause_guid", format_guid(cause)}}, kPresent);
@@ -143,9 +152,9 @@ class TopologyReport final : public Report {
 }  // namespace
 
 std::span<const MetricSpec> topology_metrics() {
-  static constexpr std::array kSpecs = {kPortUpSpec,        kPortInfoSpec, kLinkInfoSpec,
-                                        kPortRateSpec,      kLastReadSpec, kPeerSilentSpec,
-                                        kPortExplainedSpec, kNodeUpSpec,   kNodeExplainedSpec};
+  static constexpr std::array kSpecs = {
+      kPortUpSpec,     kPortInfoSpec,      kLinkInfoSpec, kPortRateSpec,   kLastReadSpec,
+      kPeerSilentSpec, kPortExplainedSpec, kNodeUpSpec,   kNodeUnreadSpec, kNodeExplainedSpec};
   return kSpecs;
 }
 

@@ -116,18 +116,14 @@ class SubnetManagerCollector final : public FabricCollector {
     // Capabilities are as old as the last discovery, but the local port always knows its master.
     std::vector<Manager> found;
     const Lid master_lid = decode_end_port_info(local.mad.payload()).subnet_manager_lid;
-    if (is_unicast(master_lid)) {
-      const Mad request = Mad::subnet_get(SubnetAttribute::kSmInfo, 0);
-      const Reply reply = co_await pipeline.request(master_lid, request, Priority::kBackground);
-      add(found, reply, fabric.topology());
-    }
     const std::vector<PortKey> candidates =
         end_ports_where(fabric.topology(), [&](const Port& port) {
-          return port.capabilities.is_subnet_manager() || port.port_guid == master_.port_guid;
+          return port.capabilities.is_subnet_manager() || port.port_guid == master_.port_guid ||
+                 (is_unicast(master_lid) && port.lid == master_lid);
         });
     for (const PortKey candidate : candidates) {
       const std::optional<Route> route = fabric.routes().to(candidate);
-      if (!route || std::ranges::count(found, candidate, &Manager::port) > 0) continue;
+      if (!route) continue;
       const Mad request = Mad::subnet_get(SubnetAttribute::kSmInfo, 0, *route);
       const Reply reply = co_await pipeline.request(kPermissiveLid, request, Priority::kBackground);
       add(found, reply, fabric.topology());

@@ -27,9 +27,7 @@ std::uint64_t HostLedger::Account::step_to(std::uint64_t raw, double seconds, bo
 }
 
 void HostLedger::Account::take(const FileReading& file, bool may_wrap) {
-  // The wall clock can step back, and the steady one knows nothing of the time before a restart.
-  const double seconds = std::max(static_cast<double>(file.time - time) / 1000,
-                                  to_seconds(file.instant - instant.value_or(file.instant)));
+  const double seconds = std::max(0.0, static_cast<double>(file.time - time) / 1000);
   const std::uint64_t step = step_to(file.value, seconds, may_wrap);
   const CounterRow* row = standard_counter(file);
   const auto amount = static_cast<double>(scaled(step, row != nullptr ? row->scale() : 1));
@@ -47,7 +45,6 @@ void HostLedger::Account::take(const FileReading& file, bool may_wrap) {
     if (seconds > 0) per_second = std::max(static_cast<double>(step) / seconds, per_second / 2);
   }
   time = file.time;
-  instant = file.instant;
   read_this_round = true;
   extended = file.extended;
 }
@@ -94,6 +91,7 @@ void HostLedger::accumulate(DeviceReading& device, Accounts& accounts) {
     const FileBehaviour behaviour = behaviour_of(file);
     if (behaviour == FileBehaviour::kGauge) continue;
     Account& account = accounts[key_of(file)];
+    file.time = device.stalled ? account.time : sample_clock_.time(file.instant, file.time);
     if (!device.stalled) account.take(file, behaviour == FileBehaviour::kWraps32 && fallen == 1);
     file.total = account.counter.total;
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "collectors/register.h"
+#include "collectors/sample_clock.h"
 #include "collectors/sysfs/device_reading.h"
 
 namespace ibfabric {
@@ -14,7 +15,7 @@ namespace ibfabric {
 // The totals of this host's counter files, across wraps, clears, driver reloads and restarts.
 class HostLedger {
  public:
-  // Takes every device of one round, and fills in the total of each counter file.
+  // Takes every device of one round, and fills in the total and sample time of each counter file.
   void accumulate(std::vector<DeviceReading>& devices);
   void forget_unread_since(UnixMillis cutoff);
 
@@ -42,7 +43,6 @@ class HostLedger {
     bool extended = false;
     bool doubted = false;   // The last value came by a jump that no hardware could make.
     double per_second = 0;  // The recent rate. Not saved: it says nothing across a restart.
-    std::optional<Instant> instant;
     bool read_this_round = false;
 
     void take(const FileReading& file, bool may_wrap);
@@ -54,9 +54,10 @@ class HostLedger {
   static DeviceKey key_of(const DeviceReading& device);
   static FileKey key_of(const FileReading& file) { return {file.folder, file.port, file.name}; }
   Accounts& accounts_of(const DeviceReading& device, const std::vector<DeviceReading>& present);
-  static void accumulate(DeviceReading& device, Accounts& accounts);
+  void accumulate(DeviceReading& device, Accounts& accounts);
 
   std::map<DeviceKey, Accounts> devices_;
+  SampleClock sample_clock_;
 };
 
 }  // namespace ibfabric

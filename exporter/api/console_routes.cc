@@ -16,7 +16,7 @@ ApiJson sweep_json(const FabricSnapshot& snapshot) {
   ApiJson roles;
   for (std::size_t scope = 0; scope < kClearScopeNames.size(); ++scope) {
     roles[std::string(kClearScopeNames[scope])] =
-        kClearRoleNames[static_cast<std::size_t>(stats.clear_roles[scope])];
+        kClearRoleNames[static_cast<std::size_t>(stats.clear_role(static_cast<ClearScope>(scope)))];
   }
   ApiJson collectors = ApiJson::object();
   for (const CollectorStatus& collector : stats.collectors) {

@@ -29,6 +29,7 @@ void SweepLog::log_failures(const MonitorStats& stats) const {
   LogFields fields = {{"seconds", to_seconds(stats.last_sweep_duration)},
                       {"ports_read", stats.ports_read},
                       {"ports_failed", stats.ports_failed}};
+  if (stats.ports_late != 0) fields.push_back({"ports_late", stats.ports_late});
   const auto failures = [](const PipelineStats& mads, std::size_t outcome) {
     return mads.performance.outcomes[outcome] + mads.subnet.outcomes[outcome];
   };
@@ -36,7 +37,10 @@ void SweepLog::log_failures(const MonitorStats& stats) const {
     const std::uint64_t count = failures(stats.mads, outcome) - failures(last_.mads, outcome);
     if (count != 0) fields.push_back({kOutcomeNames[outcome], count});
   }
-  if (stats.ports_failed == last_.ports_failed) {
+  if (stats.ports_late != 0 && last_.ports_late == 0) {
+    write_log(LogLevel::kWarn, "some ports were too slow for this sweep, and are in the next",
+              fields);
+  } else if (stats.ports_failed == last_.ports_failed) {
     write_log(LogLevel::kDebug, "sweep done", fields);
   } else if (stats.ports_failed == 0) {
     write_log(LogLevel::kInfo, "no port fails to answer any more", fields);
@@ -47,10 +51,14 @@ void SweepLog::log_failures(const MonitorStats& stats) const {
 
 void SweepLog::log_clear_roles(const MonitorStats& stats) const {
   for (std::size_t scope = 0; scope < kClearScopeNames.size(); ++scope) {
-    if (stats.clear_roles[scope] == last_.clear_roles[scope]) continue;
-    write_log(LogLevel::kInfo, "who clears nearly full registers",
-              {{"scope", kClearScopeNames[scope]},
-               {"role", kClearRoleNames[static_cast<std::size_t>(stats.clear_roles[scope])]}});
+    for (const NodeType type : kKnownNodeTypes) {
+      const ClearRole role = stats.clear_roles[scope][static_cast<std::size_t>(type)];
+      if (role == last_.clear_roles[scope][static_cast<std::size_t>(type)]) continue;
+      write_log(LogLevel::kInfo, "who clears nearly full registers",
+                {{"scope", kClearScopeNames[scope]},
+                 {"node_type", name_of(type)},
+                 {"role", kClearRoleNames[static_cast<std::size_t>(role)]}});
+    }
   }
 }
 

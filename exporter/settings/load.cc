@@ -133,7 +133,9 @@ Settings load_settings(const CommandLine& command_line) {
   settings.monitor.jitter_seed = process_jitter_seed();
   const PipelineOptions& mads = settings.monitor.pipeline;
   settings.discovery.window = mads.smp_window;
-  settings.discovery.smp_timeout = mads.timeout;
+  // The kernel's retries keep their transaction ID, so a slow reply can answer any of them.
+  settings.discovery.smp_timeout =
+      std::max<Duration>(mads.timeout / (mads.retries + 1), std::min(mads.timeout, kQuickTimeout));
   settings.discovery.retries = mads.retries;
   settings.discovery.m_key = mads.m_key;
   return settings;

@@ -92,7 +92,8 @@ Table counter_settings(Settings& s) {
 // The kernel keeps 512 receive buffers for each kind of MAD, which all programs on the host share.
 Table mad_settings(PipelineOptions& mads) {
   return {
-      {"mad.window", bind_number(mads.window, 2, 256), "Performance MADs in flight."},
+      {"mad.window", bind_number(mads.window, 2, 256),
+       "Performance MADs in flight. One that has had no reply for 400 ms no longer counts."},
       {"mad.smp-window", bind_number(mads.smp_window, 2, 32),
        "Subnet management packets in flight, in checks and in discovery. Their lane has no flow "
        "control."},
@@ -100,7 +101,9 @@ Table mad_settings(PipelineOptions& mads) {
        "Requests in flight to one node."},
       {"mad.max-per-second", bind_number(mads.max_per_second, 0, 10'000'000),
        "A cap on all MADs but discovery's. If 0, there is none."},
-      {"mad.timeout", bind_duration(mads.timeout, 1ms, 10s), "How long a reply may take."},
+      {"mad.timeout", bind_duration(mads.timeout, 1ms, 10s),
+       "How long a reply may take. One attempt of each request waits that long, and the others 200 "
+       "ms."},
       {"mad.retries", bind_number(mads.retries, 0, 10),
        "How often a lost read is repeated. A clear never is."},
   };

@@ -293,8 +293,8 @@ TEST_F(ChangingFabric, ANodeThatIgnoresOnlySmpsDoesNotFlap) {
 
   exporter.sweep(10);
 
-  EXPECT_EQ(events_of(EventKind::kNodeSilent), 1);
-  EXPECT_EQ(events_of(EventKind::kNodeAnswers), 0);
+  EXPECT_EQ(events_of(EventKind::kNodeSilent) + events_of(EventKind::kNodeAnswers), 0);
+  EXPECT_EQ(exporter.samples().find("infiniband_node_unread").size(), 1);
 }
 
 TEST_F(ChangingFabric, OnePortThatNeverAnswersDoesNotHideItsSwitch) {

@@ -144,6 +144,61 @@ TEST_F(ClearSharing, AutoStepsBackWhenPerfMgrStarts) {
   EXPECT_EQ(sets().size(), 0);
 }
 
+// The manager would never come by in the moment between a burst and our clear.
+TEST_P(ClearSharingBySeed, AManagerThatStartsLaterIsNoticedInAboutAnHour) {
+  // Each burst comes just before a sweep.
+  fabric.advance(14s);
+  fabric.every(1min, [this] { fabric.add(host, kSymbolErrors, 50'000); });
+  fabric.advance(1s);
+  exporter.run_for(10min);
+  ASSERT_EQ(exporter.role(), ClearRole::kExporter);
+  const PerfManager manager(fabric, 20s);
+  for (int restart = 0; restart < 7; ++restart) {
+    exporter.run_for(10min);
+    if (GetParam() % 2 == 0) exporter.kill();
+  }
+  exporter.wire.load = {};
+  exporter.run_for(1h);
+  EXPECT_EQ(sets().size(), 0);
+}
+
+TEST_F(ClearSharing, EarningTheRoleAgainLosesNothingIfARegisterFillsSlowly) {
+  fabric.set_rate(tree.hosts[1], kSymbolErrors, 65'535.0 / 1500);
+  fabric.set_rate(tree.hosts[3], kReceiveErrors, 65'535.0 / 1100);
+  become_the_clearer();
+  fabric.set_rate(tree.hosts[1], kSymbolErrors, 65'535.0 / 1500);
+  exporter.run_for(5min);
+  exporter.on_result = [this](const SweepResult&) {
+    ASSERT_EQ(exporter.samples().find("infiniband_port_register_saturated").size(), 0);
+  };
+  exporter.run_for(1h);
+  EXPECT_EQ(exporter.role(), ClearRole::kExporter);
+}
+
+TEST_F(ClearSharing, NeglectOfAdaptersLicensesNoClearOnSwitches) {
+  PerfManager manager(fabric, 1s);
+  manager.ignores_adapters = true;
+  fabric.node(host_uplink.guid).agent = kWideTrafficAgent;
+  fabric.add(host, kSymbolErrors, 65'535);
+  exporter.run_for(10min);
+  EXPECT_EQ(fabric.narrow(host, kSymbolErrors), 0);
+  fabric.set_rate(host_uplink, kSymbolErrors, 1000);
+  exporter.run_for(30min);
+  for (const Request& set : sets()) ASSERT_EQ(set.target, host);
+}
+
+TEST_F(ClearSharing, ARegisterThatRefillsTooFastToWatchIsNoEvidence) {
+  const PerfManager manager(fabric, 1s);
+  fabric.set_rate(host, kSymbolErrors, 1e9);
+  exporter.run_for(10min);
+  EXPECT_NE(exporter.role(), ClearRole::kExporter);
+  fabric.set_rate(tree.hosts[1], kSymbolErrors, 1000);
+  exporter.run_for(30min);
+  // The one clear that showed how fast it is.
+  ASSERT_EQ(sets().size(), 1);
+  EXPECT_EQ(sets()[0].target, host);
+}
+
 TEST_F(ClearSharing, AlwaysNeverStepsBack) {
   exporter.options.clear = ClearMode::kAlways;
   const PerfManager manager(fabric, 1s);

@@ -14,7 +14,7 @@ class Clearing : public MonitoredTree {
     return value("infiniband_port_register_saturated", port, {{"counter", "symbol_errors"}});
   }
 
-  // The share of an hour's events that is missing, once the exporter is the one that clears.
+  // The share of events that is missing, until the exporter has to earn its role again.
   double loss_when_filling_in(double seconds, CounterId counter) {
     start(ClearMode::kAuto);
     fabric.set_rate(host, counter, 0x1p32 / seconds);
@@ -25,9 +25,9 @@ class Clearing : public MonitoredTree {
       return static_cast<double>(fabric.truth(host, counter) - *exporter.total(host, counter));
     };
     const double before = missing();
-    exporter.run_for(1h);
+    exporter.run_for(45min);
     fabric.set_rate(host, counter, 0);
-    return (missing() - before) / (3600 * 0x1p32 / seconds);
+    return (missing() - before) / (2700 * 0x1p32 / seconds);
   }
 };
 
@@ -126,6 +126,47 @@ TEST_F(Clearing, NarrowTrafficBitsAreNeverSelectedBesideWideCounters) {
   for (const Request& set : sets()) EXPECT_EQ(selected_bits(set.mad), 1);
 }
 
+TEST_F(Clearing, RefusalsOfABootingSwitchNeverPutItOnItsNarrowTrafficRegisters) {
+  const Guid leaf = host_uplink.guid;
+  fabric.set_rate(host_uplink, kTransmitWords, 5e9);
+  fabric.advance(1min);
+  const auto boot = [&](std::set<PerformanceAttribute> refused) {
+    fabric.node(leaf).unsupported = std::move(refused);
+    exporter.sweep(2);
+    fabric.node(leaf).unsupported = {};
+    exporter.sweep(3);
+    const std::uint64_t before = exporter.total(host_uplink, kTransmitWords).value_or(0);
+    exporter.sweep();
+    EXPECT_NEAR(*exporter.total(host_uplink, kTransmitWords) - before, 75e9, 1e9);
+    EXPECT_EQ(sets().size(), 0);
+  };
+  exporter.options.clear = ClearMode::kAlways;
+  using enum PerformanceAttribute;
+  for (const auto& refused : {std::set{kClassPortInfo},
+                              {kPortCountersExtended},
+                              {kClassPortInfo, kPortCountersExtended}}) {
+    // At first contact, after a silence, and after a restart of the exporter.
+    exporter.kill();
+    exporter.state.clear();
+    boot(refused);
+    fabric.node(leaf).hang();
+    exporter.sweep(2);
+    fabric.node(leaf).hang(false);
+    boot(refused);
+    exporter.kill();
+    boot(refused);
+  }
+}
+
+TEST_F(Clearing, OlderFirmwareIsBelievedOnceItHasLasted) {
+  start(ClearMode::kAlways);
+  fabric.reboot(host_uplink.guid, 1min);
+  fabric.node(host_uplink.guid).agent = kOldAgent;
+  exporter.run_for(10min);
+  total_after(host_uplink, kTransmitWords, 4'000'000'000);
+  EXPECT_EQ(total_after(host_uplink, kTransmitWords, 4'000'000'000), 8'000'000'000);
+}
+
 TEST_F(Clearing, FollowsAnIdentityCheckAndItsReadAtOnce) {
   start(ClearMode::kAlways);
   exporter.wire.keeps_requests = true;
@@ -136,7 +177,7 @@ TEST_F(Clearing, FollowsAnIdentityCheckAndItsReadAtOnce) {
   std::erase_if(seen, [this](const Request& request) { return request.target != host; });
   const auto set = std::ranges::find_if(seen, &Request::is_set);
   ASSERT_TRUE(set != seen.end() && set - seen.begin() >= 2);
-  EXPECT_TRUE(set[-2].is(SubnetAttribute::kNodeInfo));
+  EXPECT_TRUE(set[-2].is(SubnetAttribute::kPortInfo));
   EXPECT_TRUE(set[-1].is(PerformanceAttribute::kPortCounters));
   EXPECT_EQ(set->time - set[-1].time, 2 * exporter.wire.latency);
 }

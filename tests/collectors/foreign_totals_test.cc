@@ -56,6 +56,29 @@ TEST_F(AnotherPollersTotals, CarryOnAcrossEitherSidesRestart) {
   EXPECT_EQ(total_once_it_reports(kSymbolErrors, 2), 7);
 }
 
+TEST_F(AnotherPollersTotals, ImplyNoFalseRateWhenItsClockStepsBack) {
+  Sample last;
+  for (std::uint64_t sweep = 0; sweep < 20; ++sweep) {
+    if (sweep == 4) fabric.step_wall_clock(-118s);
+    total_once_it_reports(kTransmitWords, sweep * 15'000);
+    const Sample next = exporter.samples().find("infiniband_port_transmit_bytes_total").at(0);
+    if (sweep > 2) {
+      ASSERT_LE(next.number() - last.number(),
+                4.1 * static_cast<double>(next.read_time - last.read_time));
+    }
+    last = next;
+  }
+  EXPECT_GT(last.number(), 4 * 9 * 15'000);
+}
+
+TEST_F(AnotherPollersTotals, AreServedByOnceHoweverOldTheyAre) {
+  exporter.wire.remove_device();
+  totals.values[kSymbolErrors] = 5;
+  totals.read_time = totals.wait_read_time = fabric.wall_time() - to_millis(30 * 24h);
+  exporter.read_once();
+  EXPECT_EQ(exporter.total(host, kSymbolErrors), 5);
+}
+
 TEST_F(AnotherPollersTotals, NeverAddWhatTheLinkCouldNotHaveCarried) {
   constexpr std::uint64_t kWeeksOfTraffic = 10'000'000'000'000'000;
   total_once_it_reports(kTransmitWords, kWeeksOfTraffic);

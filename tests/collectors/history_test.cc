@@ -4,6 +4,8 @@
 
 #include <cstdlib>
 
+#include "tests/model/oracle.h"
+
 namespace ibfabric::model {
 namespace {
 
@@ -33,6 +35,10 @@ void expect_no_breach(std::string (*play)(std::uint64_t), std::uint64_t usual_co
 
 TEST(Histories, UnderEveryFaultTotalsNeverFallOrExceedTheTruth) {
   expect_no_breach(play_troubled_history, kUsualHistories);
+  if (number_from_environment("IBFABRIC_HISTORIES", kUsualHistories) < 40) return;
+  for (std::size_t id = 0; id < counter_table().size(); ++id) {
+    EXPECT_GT(Oracle::checked_exactly[id], 0) << counter_table()[id].name;
+  }
 }
 
 TEST(Histories, WithoutFaultsTotalsEqualTheTruth) {

@@ -104,7 +104,10 @@ TEST_F(HostLedgerTest, LosesNoTrafficWhenTheWallClockStepsBack) {
   now -= 120'000;
   DeviceReading later = device("mlx5_0", 1, {{"port_xmit_data", kWords}});
   later.files[0].instant += std::chrono::seconds(15);
-  EXPECT_EQ(take({later}).front(), kWords);
+  std::vector devices = {later};
+  ledger.accumulate(devices);
+  EXPECT_EQ(devices[0].files[0].total, kWords);
+  EXPECT_NEAR(devices[0].files[0].time, now + 120'000, 310);
 }
 
 TEST_F(HostLedgerTest, KeepsTotalsWhenDevicesSwapNamesAcrossARestart) {

@@ -146,7 +146,7 @@ TEST_F(OptionalCounters, AnAttributeThatIsDroppedIsGivenUpAndCostsNoOther) {
 
   EXPECT_EQ(total("vl_transmit_wait_ticks", host, {{"vl", "0"}}), 100);
   EXPECT_EQ(total("sl_receive_bytes", host, {{"sl", "0"}}), 0);
-  EXPECT_EQ(requests_for(kPortXmitDataSl, host), 2 * 3);
+  EXPECT_EQ(requests_for(kPortXmitDataSl, host), 3 * 3);
   EXPECT_EQ(requests_for(kPortSamplesControl, host), 2 * 3);
 }
 
@@ -159,6 +159,16 @@ TEST_F(OptionalCounters, AnAttributeThatHasAnsweredIsNeverGivenUp) {
 
   exporter.run_for(2min);
 
+  EXPECT_EQ(total("vl_transmit_wait_ticks", host, {{"vl", "0"}}), 100);
+}
+
+TEST_F(OptionalCounters, OneRefusalDoesNotEndAnAttributeThatHasAnswered) {
+  start_with(CollectorId::kLanes);
+  fabric.node(host.guid).unsupported = {kPortVlXmitWait};
+  exporter.run_for(1min);
+  fabric.node(host.guid).unsupported = {};
+  add_to(host, "vl_transmit_wait_ticks", 0, 100);
+  exporter.run_for(2min);
   EXPECT_EQ(total("vl_transmit_wait_ticks", host, {{"vl", "0"}}), 100);
 }
 

@@ -152,11 +152,12 @@ TEST_F(PortCounters, AnAgentThatRejectsTheExtendedCountersKeepsItsErrorCounters)
     fabric.node(guid).unsupported = {PerformanceAttribute::kPortCountersExtended};
   }
   exporter.sweep(2);
-  exporter.wire.keeps_requests = true;
-
   for (const PortKey port : {host, host_uplink}) {
     EXPECT_EQ(total_after(port, kSymbolErrors, 4), 4);
-    EXPECT_EQ(requests_for(PerformanceAttribute::kPortCountersExtended, port), 0);
+  }
+  exporter.run_for(6min);
+  for (const PortKey port : {host, host_uplink}) {
+    EXPECT_EQ(total_after(port, kTransmitWords, 7), 7);
   }
 }
 

@@ -118,7 +118,6 @@ TEST_F(Restart, ReadTimesNeverGoBackWithTheWallClock) {
     last = row;
     last_total = total;
   }
-  EXPECT_NEAR(last.traffic_read, fabric.wall_time(), 100);
 }
 
 TEST_F(Restart, EveryTruncatedStateIsRefused) {

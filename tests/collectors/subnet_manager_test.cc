@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "collectors/subnet_manager/subnet_manager_collector.h"
+#include "tests/model/agents.h"
 #include "tests/model/model_exporter.h"
 
 namespace ibfabric::model {
@@ -36,7 +37,7 @@ class SubnetManagerTest : public testing::Test {
     exporter.wire.load = {};
     exporter.run_for(duration);
     return exporter.wire.load.count([](const Request& request) {
-      return request.is(SubnetAttribute::kNodeInfo) && request.to.lid != kPermissiveLid;
+      return request.is(SubnetAttribute::kNodeInfo) && !directed_route(request.mad).empty();
     });
   }
 

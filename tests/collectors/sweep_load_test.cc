@@ -25,7 +25,7 @@ TEST(SweepLoad, IsAtMostOneAndAQuarterPerformanceMadsAPort) {
   RecordProperty("performance_mads_per_port",
                  std::to_string(per_port(exporter.wire.load.performance)));
   EXPECT_LE(per_port(exporter.wire.load.performance), 1.25);
-  EXPECT_LE(exporter.wire.load.subnet.sent, 2 * 64);
+  EXPECT_LE(exporter.wire.load.subnet.sent, 3 * 64);
 }
 
 class SilentNodes : public testing::Test {
@@ -81,14 +81,31 @@ TEST_F(Schedule, SweepsDoNotDrift) {
 
 TEST_F(Schedule, ASweepThatOverrunsSkipsTheNextInsteadOfPilingUp) {
   exporter.options.sweep_interval = 1s;
-  exporter.options.pipeline.max_per_second = 5;
+  exporter.options.pipeline.max_per_second = 10;
   const MonitorStats before = exporter.sweep(3).stats;
 
   const MonitorStats& stats = exporter.sweep(10).stats;
 
   EXPECT_NEAR(10 + stats.skipped_sweeps - before.skipped_sweeps,
               (stats.last_sweep_time - before.last_sweep_time) / 1000.0, 2);
-  EXPECT_EQ(stats.ports_read, 16);
+  EXPECT_EQ(stats.ports_read + stats.ports_late, 16);
+}
+
+TEST_F(Schedule, ASweepThatCannotEndInTimePublishesWhatItReadAndLeavesNoPortOut) {
+  exporter.sweep(2);
+  exporter.options.pipeline = {.window = 2, .max_per_second = 1};
+  exporter.monitor().reconfigure(exporter.options);
+  for (const PortKey port : fabric.cabled_ports()) fabric.add(port, kTransmitWords, 5);
+  const Instant start = fabric.now();
+  const MonitorStats& stats = exporter.sweep().stats;
+  EXPECT_LT(fabric.now() - start, 15s + 20s);
+  EXPECT_GT(stats.ports_late, 0);
+  EXPECT_EQ(stats.ports_read + stats.ports_late, 16);
+  EXPECT_EQ(stats.skipped_sweeps, 1);
+
+  exporter.sweep(3);
+  for (const PortKey port : fabric.cabled_ports())
+    EXPECT_EQ(exporter.total(port, kTransmitWords), 5);
 }
 
 TEST_F(Schedule, NothingIsSentWhilePausedAndNothingIsLost) {

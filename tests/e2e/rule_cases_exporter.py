@@ -150,6 +150,16 @@ def the_disk_is_full(t):
 
 
 @firing
+def a_live_node_cannot_be_read(t):
+    t.add("infiniband_node_unread", 1, only=t.pollers[0], guid="0x1")
+    t.fires(
+        "InfinibandCountersUnread",
+        "a:10683 cannot read the counters of 1 nodes that are up.",
+        **FIRST,
+    )
+
+
+@firing
 def a_reload_is_refused(t):
     first_poller_has(t, "config_last_reload_successful", 0)
     t.fires("InfinibandReloadFailed", "a:10683 still runs with its old settings.", **FIRST)
@@ -159,10 +169,12 @@ def a_reload_is_refused(t):
     "InfinibandSweepsSkipped",
     "InfinibandDiscoveryFailing",
     "InfinibandCollectorFailing",
+    "InfinibandCountersUnread",
     "InfinibandStateNotSaved",
     "InfinibandReloadFailed",
 )
 def the_poller_has_passing_troubles(t):
+    t.add("infiniband_node_unread", during(5, 13), only=t.pollers[0], guid="0x1")
     first_poller_has(t, "sweeps_total", per_second(1 / 15))
     first_poller_has(t, "sweeps_skipped_total", lambda now: now // 2)
     first_poller_has(t, "discovery_failures_total", total((5, 1), (10, 1)))

@@ -57,10 +57,10 @@ TEST(Mad, PerformanceRequestIsWhatLibibmadReads) {
 }
 
 TEST(Mad, SubnetRequestCarriesModifierAndKey) {
-  Mad mad = Mad::subnet_get(SubnetAttribute::kSlToVlTable, 0x0305);
+  Mad mad = Mad::subnet_get(SubnetAttribute::kSlToVlTable, 0x0305, {});
   mad.set_m_key(0x0123456789ABCDEF);
 
-  EXPECT_EQ(header_field(mad, IB_MAD_MGMTCLASS_F), IB_SMI_CLASS);
+  EXPECT_EQ(header_field(mad, IB_MAD_MGMTCLASS_F), IB_SMI_DIRECT_CLASS);
   EXPECT_EQ(header_field(mad, IB_MAD_METHOD_F), IB_MAD_METHOD_GET);
   EXPECT_EQ(header_field(mad, IB_MAD_ATTRID_F), IB_ATTR_SLVL_TABLE);
   EXPECT_EQ(header_field(mad, IB_MAD_ATTRMOD_F), 0x0305);

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "fabric/routes.h"
 #include "tests/model/agents.h"
 #include "tests/model/attachment.h"
 
@@ -12,7 +13,7 @@ using namespace std::chrono_literals;
 
 const Mad kCountersGet = Mad::performance(Method::kGet, PerformanceAttribute::kPortCounters, 1);
 const Mad kCountersSet = Mad::performance(Method::kSet, PerformanceAttribute::kPortCounters, 1);
-const Mad kNodeInfoGet = Mad::subnet_get(SubnetAttribute::kNodeInfo, 0);
+const Mad kNodeInfoGet = Mad::subnet_get(SubnetAttribute::kNodeInfo, 0, {});
 
 class PipelineTest : public testing::Test {
  protected:
@@ -20,7 +21,12 @@ class PipelineTest : public testing::Test {
 
   Task<Reply> ask(PortKey port, Mad mad, Priority priority = Priority::kSweep,
                   Retry retry = Retry::kYes) {
-    const Reply reply = co_await pipeline.request(fabric.lid_of(port), mad, priority, retry);
+    if (mad.is_subnet()) {
+      const Route route = routes.to(port).value_or(Route());
+      mad = Mad::subnet_get(SubnetAttribute::kNodeInfo, 0, route);
+    }
+    const Lid lid = mad.is_subnet() ? kPermissiveLid : fabric.lid_of(port);
+    const Reply reply = co_await pipeline.request(lid, mad, priority, retry);
     ++completions;
     co_return reply;
   }
@@ -66,6 +72,7 @@ class PipelineTest : public testing::Test {
   model::Tree tree{fabric, {.hosts_per_leaf = 16}};
   PortKey host = tree.hosts[1];
   model::Attachment wire{fabric, tree.hosts[0]};
+  Routes routes{wire.walk()};
   Pipeline pipeline{wire, {.window = 8, .smp_window = 3, .window_per_destination = 2}};
   std::size_t completions = 0;
 };
@@ -109,6 +116,34 @@ TEST_F(PipelineTest, UrgentRequestsOvertakeTheSweep) {
   EXPECT_LE(completions, 16);
 }
 
+TEST_F(PipelineTest, NoPriorityStarvesAnother) {
+  pipeline.set_options({.max_per_second = 100});
+  const auto urgent = ask_every_host(kCountersGet, 50, Priority::kUrgent);
+  for (const Priority priority : {Priority::kSweep, Priority::kBackground}) {
+    const Instant start = fabric.now();
+    pipeline.run(ask(host, kCountersGet, priority));
+    pipeline.run(ask(host, kNodeInfoGet, priority));
+    EXPECT_LT(fabric.now() - start, 200ms);
+  }
+}
+
+TEST_F(PipelineTest, AnAgentThatTurnsSlowIsStillHeardAndThenAskedOnce) {
+  EXPECT_EQ(outcome_of(kCountersGet), Outcome::kOk);
+  fabric.node(host.guid).service_time = 350ms;
+  EXPECT_EQ(outcome_of(kCountersGet), Outcome::kOk);
+  wire.load = {};
+  EXPECT_EQ(outcome_of(kCountersGet), Outcome::kOk);
+  EXPECT_EQ(wire.load.performance.sent, 1);
+}
+
+TEST_F(PipelineTest, DeadNodesGiveUpTheirPlacesBeforeTheirTimeout) {
+  for (std::size_t i = 0; i < 8; ++i) fabric.node(tree.hosts[i].guid).performance_silent = true;
+  const Instant start = fabric.now();
+  auto tasks = ask_every_host(kCountersGet, 1);
+  EXPECT_TRUE(pipeline.run(std::move(tasks.back())).ok());
+  EXPECT_LT(fabric.now() - start, 450ms);
+}
+
 TEST_F(PipelineTest, KeepsToTheCapOverBothClassesAndAfterIdling) {
   pipeline.set_options({.max_per_second = 100});
   run_for(1min);
@@ -139,7 +174,7 @@ TEST_F(PipelineTest, GivesUpByItselfWhenNoTimeoutIsReported) {
 
   EXPECT_EQ(outcome_of(kCountersGet), Outcome::kTimeout);
   EXPECT_GE(fabric.now() - start, 600ms);
-  EXPECT_LT(fabric.now() - start, 3s);
+  EXPECT_LT(fabric.now() - start, 4s);
 }
 
 TEST_F(PipelineTest, WaitsBeforeAskingABusyAgentAgain) {

@@ -14,8 +14,8 @@ using enum SubnetAttribute;
 class SubnetAttributes : public testing::Test {
  protected:
   Mad ask(PortKey at, SubnetAttribute attribute) {
-    return model::answer_subnet(fabric.node(at.guid), at.port, Mad::subnet_get(attribute, at.port),
-                                0x1234, fabric.now())
+    return model::answer_subnet(fabric.node(at.guid), at.port,
+                                Mad::subnet_get(attribute, at.port, {}), 0x1234, fabric.now())
         .value();
   }
 
@@ -121,9 +121,11 @@ TEST_F(SubnetAttributes, ADescriptionEndsAtItsNulOrAfter64Bytes) {
 }
 
 TEST_F(SubnetAttributes, OnlyTwoFecModesHaveTheReedSolomonLayout) {
-  for (std::uint16_t mode = 0; mode < 6; ++mode) {
-    fabric.port(host).fec_mode = mode;
-    EXPECT_EQ(decode_rs_fec_active(ask(host, kPortInfoExtended).payload()), mode == 2 || mode == 4);
+  using enum FecLayout;
+  const std::array layouts = {kPlain, kPlain, kReedSolomon, kUnknown, kReedSolomon, kUnknown};
+  for (std::size_t mode = 0; mode < layouts.size(); ++mode) {
+    fabric.port(host).fec_mode = static_cast<std::uint16_t>(mode);
+    EXPECT_EQ(decode_fec_layout(ask(host, kPortInfoExtended).payload()), layouts[mode]);
   }
 }
 

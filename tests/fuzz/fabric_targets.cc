@@ -33,7 +33,7 @@ bool mad_decoders(std::string_view input) {
   require(link.physically_up() || !link.rate(), "a link that is down has no rate");
   require(decode_node_description(payload).size() <= 64, "a description has 64 bytes at most");
   decode_class_port_info(payload);
-  decode_rs_fec_active(payload);
+  decode_fec_layout(payload);
 
   Topology topology;
   Node& node = topology.nodes[1];

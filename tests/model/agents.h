@@ -4,10 +4,12 @@
 #include <optional>
 
 #include "fabric/mad.h"
+#include "tests/model/dice.h"
 #include "tests/model/hardware.h"
 
 // The agents of a node. They read requests and write replies through libibmad, so that a wrong
 // offset in the product cannot agree with itself.
+
 namespace ibfabric::model {
 
 namespace status {
@@ -33,6 +35,9 @@ std::uint64_t narrow_register(ModelPort& port, CounterId counter, Instant now);
 std::uint64_t narrow_limit(CounterId counter);
 std::uint64_t wide_register(const Agent& agent, ModelPort& port, CounterId counter, Instant now);
 void clear_narrow_register(const Agent& agent, ModelPort& port, CounterId counter, Instant now);
+
+// Gives one error register of the reply a false value that a link could have reached.
+void falsify_an_error_register(Mad& reply, Dice& dice);
 
 // `arrival` is the port that the request came in by.
 Mad answer_performance(ModelNode& node, PortNumber arrival, const Mad& request, Instant now);

@@ -15,6 +15,7 @@ std::optional<std::string> Attachment::open() {
   if (!device_present_) return "no InfiniBand device";
   if (!fabric_.port(local_).link.active()) return "the local port is not active";
   session_ = std::make_shared<Session>();
+  p_key_moved_ = false;
   return {};
 }
 
@@ -26,6 +27,13 @@ void Attachment::remove_device() {
 Duration Attachment::travel_time() {
   Dice& dice = fabric_.dice;
   return dice.chance(faults.delayed) ? latency + dice.up_to(faults.longest_delay) : latency;
+}
+
+Duration Attachment::service_time(const Request& request) {
+  if (request.mad.is_subnet() || !request.target.known()) return {};
+  ModelNode& node = fabric_.node(request.target.guid);
+  node.busy_until = std::max(node.busy_until, now()) + node.service_time;
+  return node.busy_until - now();
 }
 
 void Attachment::count_sent(const Request& request) {
@@ -70,7 +78,7 @@ void Attachment::arrive(Request request, Instant deadline) {
 
   const bool lost = !reply || (tamper && !tamper(request, *reply)) || dice.chance(faults.loss) ||
                     (request.is_set() && dice.chance(faults.lost_clear_reply));
-  const Duration delay = travel_time();
+  const Duration delay = travel_time() + (reply ? service_time(request) : Duration());
   if (now() < deadline && (lost || now() + delay >= deadline)) time_out(request.mad, deadline);
   if (lost) return;
   deliver(delay, Received::kReply, *reply);
@@ -83,6 +91,9 @@ std::optional<Mad> Attachment::answer(Request& request) {
                                              ? fabric_.route_directed(local_, directed_route(mad))
                                              : fabric_.route_by_lid(local_, request.to.lid);
   if (!arrival) return {};
+  const bool lid_routed_smp = mad.bytes[1] == 0x01;
+  if (lid_routed_smp && drops_lid_routed_smps) return {};
+  if (!mad.is_subnet() && (p_key_moved_ || !in_partition) && *arrival != local_) return {};
   ModelNode& node = fabric_.node(arrival->guid);
   request.target = {node.guid, mad.is_subnet() ? arrival->port : selected_port(mad)};
   if (!node.powered || (mad.is_subnet() ? node.subnet_silent : node.performance_silent)) return {};
@@ -102,10 +113,11 @@ std::optional<Mad> Attachment::answer(Request& request) {
 
 void Attachment::garble(const Request& request, Mad& reply) {
   const bool wide = request.is(PerformanceAttribute::kPortCountersExtended);
-  if (!wide && !request.is(PerformanceAttribute::kPortCounters)) return;
+  if (request.is(PerformanceAttribute::kClassPortInfo)) return;
   Instant& last = garbled_at_[request.target];
   if (now() - last < std::chrono::minutes(1)) return;
   last = now();
+  if (fabric_.dice.chance(0.5)) return falsify_an_error_register(reply, fabric_.dice);
   const auto counters = std::span(reply.bytes).subspan(Mad::kPayloadOffset + 4);
   const std::array<std::uint8_t, 3> fills = {0x00, 0xFF, 0x01};
   std::ranges::fill(counters, fills[fabric_.dice.below(wide ? 3 : 2)]);

@@ -23,8 +23,9 @@ struct WireFaults {
   double busy = 0;
   double delayed = 0;  // By up to `longest_delay` each way, which also reorders.
   Duration longest_delay = std::chrono::milliseconds(300);
-  // A good status over counters that are all zeros, all ones or absurdly high. It never hits
-  // a port twice in a minute: a lie that is repeated cannot be told from the truth.
+  // A good status over counters that are all zeros, all ones or absurdly high, or over one false
+  // error count. It never hits a port twice in a minute: a lie that is repeated cannot be told from
+  // the truth.
   double garbage = 0;
   double missed_by_discovery = 0;  // For each link.
 };
@@ -58,6 +59,7 @@ struct Load {
   std::vector<Request> sets;
   std::vector<Request> requests;  // Only while Attachment::keeps_requests.
   int discoveries = 0;
+  std::uint64_t discovery_smps = 0;
 
   std::size_t count(const std::function<bool(const Request&)>& matches) const;
 };
@@ -84,6 +86,11 @@ class Attachment final : public Transport, public Discoverer {
   void remove_device();
   void restore_device() { device_present_ = true; }
 
+  // Performance MADs reach no other node until the port is opened again.
+  void move_p_key() { p_key_moved_ = true; }
+
+  bool in_partition = true;            // If not, opening the port again does not help.
+  bool drops_lid_routed_smps = false;  // As XDR fabrics may.
   WireFaults faults;
   Duration latency = std::chrono::microseconds(25);  // Each way.
   Duration discovery_time = std::chrono::milliseconds(50);
@@ -109,6 +116,7 @@ class Attachment final : public Transport, public Discoverer {
   };
 
   Duration travel_time();
+  Duration service_time(const Request& request);
   void count_sent(const Request& request);
   void arrive(Request request, Instant deadline);
   std::optional<Mad> answer(Request& request);
@@ -119,6 +127,7 @@ class Attachment final : public Transport, public Discoverer {
   FabricModel& fabric_;
   PortKey local_;
   bool device_present_ = true;
+  bool p_key_moved_ = false;
   std::shared_ptr<Session> session_;
   std::map<PortKey, Instant> garbled_at_;
   std::optional<DiscoveryResult> discovery_;

@@ -130,6 +130,10 @@ void FabricModel::swap_lids(PortKey a, PortKey b) {
   set_lid(b, first);
 }
 
+void FabricModel::rotate_lids(const std::vector<PortKey>& ports) {
+  for (std::size_t i = 0; i + 1 < ports.size(); ++i) swap_lids(ports[i], ports[i + 1]);
+}
+
 void FabricModel::add(PortKey key, CounterId counter, std::uint64_t events) {
   port(key).tally(counter).events += events;
 }

@@ -57,6 +57,8 @@ class FabricModel : public VirtualTime {
   Lid manager_lid() const { return manager_lid_; }
   void set_lid(PortKey key, Lid lid);
   void swap_lids(PortKey a, PortKey b);
+  // As a subnet manager that has lost its cache does: each gets the LID of the next.
+  void rotate_lids(const std::vector<PortKey>& ports);
 
   // Events, in the hardware's units.
   void add(PortKey key, CounterId counter, std::uint64_t events);

@@ -17,8 +17,9 @@ namespace ibfabric::model {
 struct Agent {
   std::uint16_t capabilities = 0;
   bool wide_errors = false;
-  bool dead_wide_errors = false;  // Advertised, but always 0.
-  bool shared_storage = false;    // Clearing a counter's narrow register clears its wide one too.
+  bool dead_wide_errors = false;   // Advertised, but always 0.
+  bool shared_storage = false;     // Clearing a counter's narrow register clears its wide one too.
+  bool wide_errors_stick = false;  // At the limit of their narrow twins.
 };
 
 inline constexpr Agent kOldAgent{0x1000};
@@ -28,6 +29,8 @@ inline constexpr Agent kWideTrafficAgent{0x5200};
 inline constexpr Agent kWideErrorsAgent{.capabilities = 0xD200, .wide_errors = true};
 inline constexpr Agent kDeadTwinAgent{
     .capabilities = 0xD200, .wide_errors = true, .dead_wide_errors = true};
+inline constexpr Agent kStickingTwinAgent{
+    .capabilities = 0xD200, .wide_errors = true, .wide_errors_stick = true};
 inline constexpr Agent kSharedStorageAgent{.capabilities = 0x1200, .shared_storage = true};
 
 // The true count of one kind of event. Each register shows the events since it was last cleared.
@@ -60,7 +63,7 @@ struct ModelPort {
   // A switch has these two on port 0.
   Lid lid = 0;
   std::optional<SubnetManager> manager;
-  std::uint16_t fec_mode = 0;  // FECModeActive: 2 is RS-FEC.
+  std::uint16_t fec_mode = 0;  // FECModeActive: 0 and 1 have the plain layout.
   bool port_info_lost = false;
   std::vector<Tally> tallies = std::vector<Tally>(kMainCounters);
 
@@ -86,6 +89,10 @@ struct ModelNode {
   std::uint32_t redirect_qp = 0;  // Unless 0, requests to any other queue pair are redirected.
   std::uint64_t m_key = 0;        // Unless 0, SMPs with any other key get no answer.
   std::uint8_t tick = 7;
+  bool booting = false;     // Its performance agent refuses everything.
+  bool has_planes = false;  // As on XDR: the ports share a LID, and one agent serves them all.
+  Duration service_time{};  // Of its performance agent, which takes one request at a time.
+  Instant busy_until;
   std::set<PerformanceAttribute> unsupported;
   bool maps_service_levels = true;
   // An adapter is asked with input 0 and the port that the SMP arrived by.

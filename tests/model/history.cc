@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 
 constexpr std::array kAgents = {kOldAgent,           kAgentWithoutWait, kNoIetfAgent,
                                 kWideTrafficAgent,   kWideErrorsAgent,  kWideErrorsAgent,
-                                kSharedStorageAgent, kDeadTwinAgent};
+                                kSharedStorageAgent, kDeadTwinAgent,    kStickingTwinAgent};
 
 // Hosts 0 and 1 run exporters; hosts 2 and 3 and the switches above them suffer.
 class History {
@@ -23,7 +23,13 @@ class History {
     exporter_.options.clear_grace = 20s;
     exporter_.options.discovery_interval = 2min;
     for (const PortKey port : ports_) fabric_.node(port.guid).agent = dice_.pick(kAgents);
+    exporter_.wire.drops_lid_routed_smps = dice_.chance(0.5);
+    exporter_.options.collectors.set(CollectorId::kFec, counters_ > kMainCounters);
+    exporter_.options.collectors.set(CollectorId::kLanes, counters_ > kMainCounters);
+    exporter_.options.intervals.fec = exporter_.options.intervals.lanes = 15s;
+    if (dice_.chance(0.3)) add_adapter_with_planes();
     for (const PortKey port : ports_) {
+      fabric_.port(port).fec_mode = dice_.pick(std::array<std::uint16_t, 4>{0, 2, 3, 4});
       if (dice_.chance(0.03)) fabric_.node(port.guid).redirect_qp = 5;
       // Whole days of traffic lie between any two ports' 64-bit counters, as on a real fabric.
       fabric_.add(port, kTransmitWords, dice_.below(std::uint64_t{1} << 60));
@@ -46,6 +52,7 @@ class History {
     if (dice_.chance(0.15)) running.push_back(&replica_);
     PerfManager manager(fabric_, dice_.up_to(18s), 18s, PerfManager::Clears{dice_.chance(0.7)});
     manager.running = dice_.chance(0.4);
+    manager.ignores_adapters = dice_.chance(0.3);
     exporter_.wire.faults = replica_.wire.faults = any_faults();
     exporter_.wire.tamper = [this](const Request& request, Mad&) {
       if (request.is(SubnetAttribute::kNodeInfo)) identified_[request.target.guid] = fabric_.now();
@@ -77,9 +84,12 @@ class History {
     for (const PortKey port : ports_) {
       ModelNode& node = fabric_.node(port.guid);
       if (node.is_switch()) node.agent.dead_wide_errors = false;
+      // Such a twin seems to work until both registers are full.
+      node.agent.wide_errors_stick = false;
     }
     exporter_.options.clear = ClearMode::kAlways;
-    exporter_.sweep(2);
+    give_every_port_errors();
+    exporter_.sweep(4);
     Oracle oracle(fabric_);
     exporter_.on_result = [&](const SweepResult& result) { oracle.observe(*result.snapshot); };
     for (int step = 0; step < 30; ++step) {
@@ -89,14 +99,50 @@ class History {
       }
       const CounterId counter = any_counter();
       for (const PortKey port : ports_) add_burst(port, counter, 0.25);
-      exporter_.sweep(2);
+      exporter_.sweep(3);
       oracle.require_exact(exporter_.snapshot());
     }
     return oracle.breach();
   }
 
  private:
-  CounterId any_counter() { return static_cast<CounterId>(dice_.below(kMainCounters)); }
+  CounterId any_counter() {
+    return static_cast<CounterId>(dice_.below(dice_.chance(0.5) ? kMainCounters : counters_));
+  }
+
+  // Causes are read only on ports that have errors.
+  void give_every_port_errors() {
+    for (const PortKey port : ports_) {
+      for (const CounterId id : {kReceiveErrors, kTransmitDiscards}) fabric_.add(port, id, 1);
+    }
+  }
+
+  void add_adapter_with_planes() {
+    const Guid adapter = fabric_.add_node(NodeType::kAdapter, "planes", 2, kWideErrorsAgent);
+    fabric_.node(adapter).has_planes = true;
+    fabric_.connect({adapter, 1}, {tree_.leaves[0], 5});
+    fabric_.connect({adapter, 2}, {tree_.leaves[1], 5});
+    fabric_.set_lid({adapter, 2}, fabric_.lid_of({adapter, 1}));
+    ports_ = fabric_.cabled_ports();
+  }
+
+  // A subnet manager restarts and hands out other LIDs, its own among them.
+  void reassign_lids(Oracle& oracle) {
+    const std::vector<PortKey> moved = {
+        tree_.hosts[0], tree_.hosts[2], tree_.hosts[3], {tree_.leaves[1], 0}};
+    replica_.kill();
+    fabric_.rotate_lids(moved);
+    // It may be missed by an exporter that is killed in the same sweep.
+    for (const PortKey port : moved) {
+      if (fabric_.now() - identified_[port.guid] < 2s) oracle.excuse(port.guid, true);
+    }
+  }
+
+  template <class Value>
+  void change_for(Duration time, Value& setting, Value value) {
+    setting = value;
+    fabric_.after(time, [&setting] { setting = {}; });
+  }
 
   // Up to that share of the narrow register's range.
   void add_burst(PortKey port, CounterId counter, double share) {
@@ -166,6 +212,18 @@ class History {
           fabric_.swap_cables({tree_.leaves[1], 3}, {tree_.leaves[1], 4});
         },
         [&] { swap_lids_unseen(); },
+        [&] { reassign_lids(oracle); },
+        [&] { change_for(outage, fabric_.node(victim).service_time, dice_.up_to(1s)); },
+        [&] { change_for(outage, fabric_.node(victim).booting, true); },
+        [&] { change_for(outage, fabric_.node(victim).performance_silent, true); },
+        [&] { exporter_.wire.move_p_key(); },
+        [&] { fabric_.step_wall_clock(-outage / 2); },
+        [&] { fabric_.add(port, kLinkDowned, 255); },
+        [&] {
+          Tally& tally = fabric_.port(port).tally(kSymbolErrors);
+          tally.wide_garbage = wide_register(fabric_.node(port.guid).agent, fabric_.port(port),
+                                             kSymbolErrors, fabric_.now());
+        },
         [&] {
           if (silent_swaps_) swap_lids_silently(oracle);
         },
@@ -189,13 +247,20 @@ class History {
     exporter_.wire.faults = {};
     exporter_.options.clear = ClearMode::kAlways;
     exporter_.monitor().reconfigure(exporter_.options);
+    exporter_.run_for(1min);  // The last reboots end.
     for (const PortKey port : ports_) {
-      for (CounterId id = 0; id < kMainCounters; ++id) fabric_.set_rate(port, id, 0);
+      for (CounterId id = 0; id < counters_; ++id) fabric_.set_rate(port, id, 0);
+      // The documented limits: a twin that has worked, and stops when the narrow register is full.
+      if (fabric_.port(port).tally(kSymbolErrors).wide_garbage)
+        fabric_.clear_narrow(port, kSymbolErrors);
+      if (!fabric_.node(port.guid).agent.wide_errors_stick) continue;
+      for (CounterId id = 0; id < kTransmitWords; ++id) fabric_.add(port, id, narrow_limit(id));
     }
-    exporter_.run_for(6min);
+    give_every_port_errors();
+    exporter_.run_for(10min);
     oracle.mark(exporter_.sweep());
     for (const PortKey port : ports_) {
-      for (CounterId id = 0; id < kMainCounters; ++id) fabric_.add(port, id, 2);
+      for (CounterId id = 0; id < counters_; ++id) fabric_.add(port, id, 2);
     }
     oracle.require_exact(exporter_.sweep(17));
   }
@@ -204,6 +269,8 @@ class History {
   Dice& dice_ = fabric_.dice;
   Tree tree_;
   std::vector<PortKey> ports_ = fabric_.cabled_ports();
+  // The optional collectors make a history several times slower.
+  std::size_t counters_ = dice_.chance(0.25) ? counter_table().size() : kMainCounters;
   // Most histories go without, as each such swap blunts the oracle.
   bool silent_swaps_ = dice_.chance(0.3);
   std::map<Guid, Instant> identified_;

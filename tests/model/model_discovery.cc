@@ -68,6 +68,8 @@ void Attachment::start() {
   result.problem = device_present_ ? discovery_problem : "no InfiniBand device";
   // What it reports is as old as the walk is long.
   if (result.problem.empty()) result.topology = walk();
+  for (const auto& [guid, node] : result.topology.nodes)
+    load.discovery_smps += 2 * node.ports.size();
 }
 
 std::optional<DiscoveryResult> Attachment::poll() {

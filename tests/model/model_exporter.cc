@@ -43,9 +43,7 @@ void ModelExporter::run_for(Duration duration) {
   }
 }
 
-ClearRole ModelExporter::role(ClearScope scope) const {
-  return stats().clear_roles[static_cast<std::size_t>(scope)];
-}
+ClearRole ModelExporter::role(ClearScope scope) const { return stats().clear_role(scope); }
 
 std::optional<std::uint64_t> ModelExporter::total(PortKey port, CounterId counter) const {
   const PortRow* row = snapshot().find(port);

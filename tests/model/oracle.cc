@@ -8,7 +8,7 @@ namespace ibfabric::model {
 
 Oracle::Oracle(FabricModel& fabric) : fabric_(fabric), start_(fabric.now()) {
   for (const PortKey port : fabric.cabled_ports()) {
-    for (CounterId id = 0; id < kMainCounters; ++id) {
+    for (CounterId id = 0; id < counter_table().size(); ++id) {
       series_[port][id].truth_at_start = fabric.truth(port, id);
     }
   }
@@ -19,7 +19,7 @@ void Oracle::for_each_total(const FabricSnapshot& snapshot, Visitor visit) {
   for (const PortRow& row : snapshot.ports) {
     auto& of_port = series_[row.labels.key];
     ModelPort& port = fabric_.port(row.labels.key);
-    for (CounterId id = 0; id < kMainCounters; ++id) {
+    for (CounterId id = 0; id < counter_table().size(); ++id) {
       if (const std::optional<std::uint64_t> total = snapshot.total(row, id)) {
         const std::uint64_t truth = port.tally(id).truth(fabric_.now());
         visit(row, id, of_port[id], *total, truth - of_port[id].truth_at_start);
@@ -47,8 +47,10 @@ void Oracle::observe(const FabricSnapshot& snapshot) {
       report(row, id, fmt::format("has grown by {} for {} events", series.increase, truth));
     }
     if (counter_table()[id].is_stamped()) {
-      const UnixMillis stamp = id == kTransmitWait ? row.wait_read : row.traffic_read;
-      if (stamp < series.stamp || (stamp == series.stamp && total != series.served)) {
+      const UnixMillis main_stamp = id == kTransmitWait ? row.wait_read : row.traffic_read;
+      const UnixMillis stamp = id < kMainCounters ? main_stamp : row.lanes_read;
+      if (!restarted &&
+          (stamp < series.stamp || (stamp == series.stamp && total != series.served))) {
         report(row, id,
                fmt::format("went from {} at {} to {} at {}", series.served, series.stamp, total,
                            stamp));
@@ -67,8 +69,8 @@ void Oracle::expect_lost_state() {
 
 void Oracle::excuse(Guid node, bool errors_too) {
   for (auto& [port, of_port] : series_) {
-    for (CounterId id = 0; id < kMainCounters && port.guid == node; ++id) {
-      of_port[id].excused |= errors_too || !counter_table()[id].is_error();
+    for (CounterId id = 0; id < counter_table().size() && port.guid == node; ++id) {
+      of_port[id].excused |= errors_too || counter_table()[id].is_stamped();
     }
   }
 }
@@ -82,7 +84,11 @@ void Oracle::require_exact(const FabricSnapshot& snapshot) {
   for_each_total(snapshot, [this](const PortRow& row, CounterId id, const Series& series,
                                   std::uint64_t total, std::uint64_t truth) {
     const std::uint64_t expected = truth - series.shortfall_at_mark;
-    if (total != expected) report(row, id, fmt::format("is {}, not {}", total, expected));
+    ++checked_exactly[id];
+    // FEC registers are never cleared.
+    const bool stuck = counter_table()[id].kind == CounterKind::kCorrections &&
+                       fabric_.narrow(row.labels.key, id) == narrow_limit(id);
+    if (total != expected && !stuck) report(row, id, fmt::format("is {}, not {}", total, expected));
   });
   for (const PortKey port : fabric_.cabled_ports()) {
     const PortRow* row = snapshot.find(port);

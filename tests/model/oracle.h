@@ -25,6 +25,9 @@ class Oracle {
   void mark(const FabricSnapshot& snapshot);
   void require_exact(const FabricSnapshot& snapshot);
 
+  // By counter, over all oracles: proof that the histories leave none out.
+  static inline std::array<std::uint64_t, kMaxCounters> checked_exactly{};
+
   const std::string& breach() const { return breach_; }
 
  private:
@@ -44,7 +47,7 @@ class Oracle {
 
   FabricModel& fabric_;
   Instant start_;
-  std::map<PortKey, std::array<Series, kMainCounters>> series_;
+  std::map<PortKey, std::array<Series, kMaxCounters>> series_;
   std::string breach_;
 };
 

@@ -38,7 +38,8 @@ void PerfManager::sweep() {
   if (!running) return;
   for (const PortKey port : fabric_.cabled_ports()) {
     const ModelNode& node = fabric_.node(port.guid);
-    const bool reached = node.is_switch() ? node.powered : fabric_.port(port).link.active();
+    const bool reached =
+        node.is_switch() ? node.powered : !ignores_adapters && fabric_.port(port).link.active();
     if (reached && !node.performance_silent) poll(port);
   }
 }

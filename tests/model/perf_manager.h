@@ -20,6 +20,7 @@ class PerfManager {
   ~PerfManager() = default;
 
   bool running = true;
+  bool ignores_adapters = false;  // perfmgr_ignore_cas
   std::uint64_t ports_cleared = 0;
 
  private:

@@ -112,8 +112,7 @@ bool is_wide_error(const WireRegister& wire) { return wire.width == 64 && wire.s
 bool has_register(const Agent& agent, const ModelPort& port, const WireRegister& wire) {
   if (wire.needs_any_of != 0 && (agent.capabilities & wire.needs_any_of) == 0) return false;
   if (is_wide_error(wire)) return agent.wide_errors;
-  const bool rs_fec =
-      (agent.capabilities & kHasRsFec) != 0 && (port.fec_mode == 2 || port.fec_mode == 4);
+  const bool rs_fec = (agent.capabilities & kHasRsFec) != 0 && port.fec_mode >= 2;
   return wire.layout == Layout::kAny || (wire.layout == Layout::kRsFec) == rs_fec;
 }
 
@@ -212,18 +211,32 @@ std::uint64_t wide_register(const Agent& agent, ModelPort& port, CounterId count
   const Tally& tally = port.tally(counter);
   if (tally.wide_garbage) return *tally.wide_garbage;
   if (agent.dead_wide_errors && counter < first_traffic) return 0;
-  return tally.truth(now) - tally.wide_cleared_at;
+  const std::uint64_t count = tally.truth(now) - tally.wide_cleared_at;
+  const bool sticks = agent.wide_errors_stick && counter < first_traffic;
+  return sticks ? std::min(count, narrow_limit(counter)) : count;
 }
 
 void clear_narrow_register(const Agent& agent, ModelPort& port, CounterId counter, Instant now) {
   clear(agent, port.tally(counter), false, now);
 }
 
+void falsify_an_error_register(Mad& reply, Dice& dice) {
+  std::vector<WireRegister> candidates;
+  std::ranges::copy_if(wire_registers(), std::back_inserter(candidates), [&](const auto& wire) {
+    return static_cast<std::uint16_t>(wire.attribute) == reply.attribute() &&
+           !counter_table()[wire.counter].is_stamped();
+  });
+  if (candidates.empty()) return;
+  const WireRegister wire = dice.pick(candidates);
+  const std::uint64_t highest = (std::uint64_t{1} << std::min(wire.width, 32)) - 1;
+  put(reply, wire, dice.chance(0.5) ? highest : dice.below(highest));
+}
+
 Mad answer_performance(ModelNode& node, PortNumber arrival, const Mad& request, Instant now) {
   const auto attribute = static_cast<PerformanceAttribute>(request.attribute());
   const Agent& agent = node.agent;
   const bool has_extended = (agent.capabilities & (kAllWideTraffic | kNoIetfTraffic)) != 0;
-  if (node.unsupported.contains(attribute) ||
+  if (node.booting || node.unsupported.contains(attribute) ||
       (attribute == kPortCountersExtended && !has_extended)) {
     return reply_to(request, status::kUnsupported);
   }
@@ -236,7 +249,7 @@ Mad answer_performance(ModelNode& node, PortNumber arrival, const Mad& request, 
   }
   const PortNumber number = selected_port(request);
   const bool on_switch = number <= node.port_count() && (number != 0 || node.enhanced_port0);
-  if (node.is_switch() ? !on_switch : number != arrival) {
+  if (node.is_switch() || node.has_planes ? !on_switch : number != arrival) {
     return reply_to(request, status::kInvalidValue);
   }
   if (attribute == kPortSamplesControl) {

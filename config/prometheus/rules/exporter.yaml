@@ -109,6 +109,18 @@ groups:
             The {{ $labels.collector }} collector of {{ $labels.instance }} is failing.
           runbook: docs/alerts.md#infinibandcollectorfailing
 
+      - alert: InfinibandCountersUnread
+        expr: |
+          count by (fabric, instance) (infiniband_node_unread)
+          unless on (fabric, instance) poller:infiniband_fault:bool
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Nodes are up, but their counters cannot be read.
+          description: >-
+            {{ $labels.instance }} cannot read the counters of {{ $value }} nodes that are up.
+          runbook: docs/alerts.md#infinibandcountersunread
+
       - alert: InfinibandStateNotSaved
         expr: min by (fabric, instance) (ibfabric_exporter_state_writable) == 0
         for: 10m
