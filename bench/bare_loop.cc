@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "fabric/clock.h"
-#include "fabric/mad.h"
+#include "fabric/mad/mad.h"
 
 namespace ibfabric {
 namespace {

@@ -6,8 +6,8 @@
 #include "collectors/metric.h"
 #include "collectors/monitor_options.h"
 #include "fabric/codec.h"
-#include "fabric/pipeline.h"
-#include "fabric/routes.h"
+#include "fabric/mad/pipeline.h"
+#include "fabric/topology/routes.h"
 
 namespace ibfabric {
 

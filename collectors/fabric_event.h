@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "collectors/counter_table.h"
+#include "collectors/counting/counter_table.h"
 #include "fabric/clock.h"
 #include "fabric/identifiers.h"
 

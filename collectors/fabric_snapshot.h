@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "collectors/counter_table.h"
+#include "collectors/counting/counter_table.h"
 #include "collectors/metric.h"
-#include "fabric/pipeline.h"
-#include "fabric/topology.h"
+#include "fabric/mad/pipeline.h"
+#include "fabric/topology/topology.h"
 
 namespace ibfabric {
 

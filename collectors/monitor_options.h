@@ -6,7 +6,7 @@
 #include <string>
 
 #include "collectors/collector_id.h"
-#include "fabric/pipeline.h"
+#include "fabric/mad/pipeline.h"
 
 namespace ibfabric {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "collectors/fabric_event.h"
-#include "fabric/topology.h"
+#include "fabric/topology/topology.h"
 
 namespace ibfabric {
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "collectors/fabric_monitor.h"
 #include "collectors/links/link_health.h"
+#include "collectors/monitor/fabric_monitor.h"
 #include "exporter/settings/settings.h"
-#include "fabric/child_discoverer.h"
-#include "fabric/umad_transport.h"
+#include "fabric/discovery/child_discoverer.h"
+#include "fabric/mad/umad_transport.h"
 
 namespace ibfabric {
 

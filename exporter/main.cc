@@ -5,7 +5,7 @@
 #include "exporter/commands.h"
 #include "exporter/daemon/daemon.h"
 #include "exporter/log.h"
-#include "fabric/child_discoverer.h"
+#include "fabric/discovery/child_discoverer.h"
 
 namespace ibfabric {
 namespace {

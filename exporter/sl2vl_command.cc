@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "collectors/sl2vl/sl2vl_dump.h"
-#include "fabric/child_discoverer.h"
-#include "fabric/umad_transport.h"
+#include "fabric/discovery/child_discoverer.h"
+#include "fabric/mad/umad_transport.h"
 
 namespace ibfabric {
 namespace {

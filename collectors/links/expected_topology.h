@@ -4,7 +4,7 @@
 #include <string>
 
 #include "collectors/text/text_file.h"
-#include "fabric/topology.h"
+#include "fabric/topology/topology.h"
 
 namespace ibfabric {
 

@@ -6,7 +6,7 @@
 
 #include "collectors/links/expected_topology.h"
 #include "collectors/metric.h"
-#include "fabric/topology.h"
+#include "fabric/topology/topology.h"
 
 namespace ibfabric {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "collectors/metric.h"
-#include "fabric/routes.h"
-#include "fabric/topology.h"
+#include "fabric/topology/routes.h"
+#include "fabric/topology/topology.h"
 
 namespace ibfabric {
 

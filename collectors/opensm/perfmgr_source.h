@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collectors/counter_source.h"
+#include "collectors/reading/counter_source.h"
 #include "opensm-plugin/table_layout.h"
 
 namespace ibfabric {

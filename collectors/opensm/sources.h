@@ -4,7 +4,7 @@
 #include <memory>
 #include <span>
 
-#include "collectors/counter_source.h"
+#include "collectors/reading/counter_source.h"
 
 namespace ibfabric {
 

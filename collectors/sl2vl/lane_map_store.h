@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "fabric/codec.h"
-#include "fabric/topology.h"
+#include "fabric/topology/topology.h"
 
 namespace ibfabric {
 

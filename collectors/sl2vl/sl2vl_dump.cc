@@ -9,7 +9,7 @@
 
 #include "collectors/sl2vl/table_reader.h"
 #include "collectors/text/text_file.h"
-#include "fabric/routes.h"
+#include "fabric/topology/routes.h"
 
 namespace ibfabric {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "fabric/pipeline.h"
-#include "fabric/topology.h"
+#include "fabric/mad/pipeline.h"
+#include "fabric/topology/topology.h"
 
 namespace ibfabric {
 

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "fabric/subnet_attributes.h"
+#include "fabric/topology/subnet_attributes.h"
 
 namespace ibfabric {
 namespace {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "collectors/sl2vl/lane_map_store.h"
-#include "fabric/pipeline.h"
+#include "fabric/mad/pipeline.h"
 
 namespace ibfabric {
 

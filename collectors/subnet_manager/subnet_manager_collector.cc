@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "fabric/subnet_attributes.h"
+#include "fabric/topology/subnet_attributes.h"
 
 namespace ibfabric {
 namespace {

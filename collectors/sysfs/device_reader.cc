@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "collectors/register.h"
+#include "collectors/counting/register.h"
 #include "collectors/sysfs/counter_files.h"
 #include "collectors/text/rate_names.h"
 #include "collectors/text/text_file.h"

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "collectors/register.h"
+#include "collectors/counting/register.h"
 #include "collectors/sample_clock.h"
 #include "collectors/sysfs/device_reading.h"
 

@@ -5,7 +5,7 @@
 #include <deque>
 #include <string>
 
-#include "collectors/register.h"
+#include "collectors/counting/register.h"
 #include "collectors/sysfs/counter_files.h"
 
 namespace ibfabric {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "fabric/link_rate.h"
+#include "fabric/topology/link_rate.h"
 
 namespace ibfabric {
 

@@ -7,9 +7,9 @@
 #include <charconv>
 #include <ctime>
 
+#include "collectors/counting/register.h"
 #include "collectors/opensm/dump_parser.h"
 #include "collectors/opensm/perfmgr_source.h"
-#include "collectors/register.h"
 #include "collectors/text/text_file.h"
 #include "exporter/api/json.h"
 

@@ -17,8 +17,8 @@
 #include "exporter/http/http_server.h"
 #include "exporter/log.h"
 #include "exporter/settings/setting.h"
-#include "fabric/child_discoverer.h"
-#include "fabric/local_port.h"
+#include "fabric/discovery/child_discoverer.h"
+#include "fabric/mad/local_port.h"
 
 namespace ibfabric {
 

@@ -1,4 +1,4 @@
-#include "collectors/ports/fabric_connection.h"
+#include "fabric/subnet/connection.h"
 #include "tests/collectors/monitored_tree.h"
 
 namespace ibfabric::model {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "collectors/counter_source.h"
+#include "collectors/reading/counter_source.h"
 
 namespace ibfabric {
 

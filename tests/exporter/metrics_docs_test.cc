@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "collectors/links/link_health.h"
+#include "collectors/links/topology_report.h"
 #include "collectors/opensm/sources.h"
-#include "collectors/ports/counter_report.h"
-#include "collectors/ports/topology_report.h"
+#include "collectors/port_counters/counter_report.h"
 #include "collectors/sl2vl/sl2vl_report.h"
 #include "collectors/subnet_manager/subnet_manager_collector.h"
 #include "collectors/sysfs/host_report.h"

@@ -1,4 +1,4 @@
-#include "fabric/child_discoverer.h"
+#include "fabric/discovery/child_discoverer.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>

@@ -1,4 +1,4 @@
-#include "fabric/local_port.h"
+#include "fabric/mad/local_port.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "fabric/mad.h"
+#include "fabric/mad/mad.h"
 
 #include <gtest/gtest.h>
 #include <infiniband/mad.h>

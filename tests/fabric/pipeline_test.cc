@@ -1,8 +1,8 @@
-#include "fabric/pipeline.h"
+#include "fabric/mad/pipeline.h"
 
 #include <gtest/gtest.h>
 
-#include "fabric/routes.h"
+#include "fabric/topology/routes.h"
 #include "tests/model/agents.h"
 #include "tests/model/attachment.h"
 

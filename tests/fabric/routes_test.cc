@@ -1,4 +1,4 @@
-#include "fabric/routes.h"
+#include "fabric/topology/routes.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "fabric/subnet_attributes.h"
+#include "fabric/topology/subnet_attributes.h"
 
 #include <gtest/gtest.h>
 #include <infiniband/mad.h>

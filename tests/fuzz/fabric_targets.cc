@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "collectors/opensm/sources.h"
-#include "fabric/subnet_attributes.h"
+#include "fabric/topology/subnet_attributes.h"
 #include "opensm-plugin/table_layout.h"
 #include "tests/fuzz/rig.h"
 #include "tests/fuzz/targets.h"

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "fabric/mad.h"
+#include "fabric/mad/mad.h"
 #include "tests/model/dice.h"
 #include "tests/model/hardware.h"
 

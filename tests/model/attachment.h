@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "fabric/discovery.h"
-#include "fabric/transport.h"
+#include "fabric/discovery/discovery.h"
+#include "fabric/mad/transport.h"
 #include "tests/model/fabric_model.h"
 
 namespace ibfabric::model {

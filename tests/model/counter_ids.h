@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collectors/counter_table.h"
+#include "collectors/counting/counter_table.h"
 
 namespace ibfabric::model {
 

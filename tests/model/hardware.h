@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "collectors/counter_table.h"
-#include "fabric/topology.h"
+#include "collectors/counting/counter_table.h"
+#include "fabric/topology/topology.h"
 
 namespace ibfabric::model {
 

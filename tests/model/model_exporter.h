@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "collectors/fabric_monitor.h"
+#include "collectors/monitor/fabric_monitor.h"
 #include "tests/model/attachment.h"
 #include "tests/model/samples.h"
 

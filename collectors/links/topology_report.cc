@@ -1,0 +1,165 @@
+#include "collectors/links/topology_report.h"
+
+#include <array>
+#include <map>
+
+#include "collectors/links/outage_causes.h"
+
+namespace ibfabric {
+namespace {
+
+constexpr MetricSpec topology_spec(std::string_view name, MetricType type, std::string_view labels,
+                                   std::string_view help, Profiles profiles = Profiles::kBoth) {
+  return {name, type, CollectorId::kLinks, labels, help, profiles};
+}
+
+constexpr MetricSpec kPortUpSpec =
+    topology_spec("infiniband_port_up", MetricType::kGauge, "",
+                  "1 while the link is Active and a route from the exporter leads to it.");
+constexpr MetricSpec kPortInfoSpec =
+    topology_spec("infiniband_port_info", MetricType::kInfo,
+                  "node_name,node_type,remote_node_name,remote_node_type,width,speed",
+                  "The names at both ends of a port's link. Width and speed are empty while down.");
+constexpr MetricSpec kLinkInfoSpec =
+    topology_spec("infiniband_link_info", MetricType::kInfo,
+                  "node_name,node_type,remote_node_name,remote_node_type",
+                  "One for each link, from its switch end or else from its lower end.");
+constexpr MetricSpec kPortRateSpec =
+    topology_spec("infiniband_port_rate_bytes_per_second", MetricType::kGauge, "",
+                  "The link's usable data rate in each direction.");
+constexpr MetricSpec kLastReadSpec =
+    topology_spec("infiniband_port_last_read_timestamp_seconds", MetricType::kGauge, "",
+                  "When the port last answered.", Profiles::kFull);
+constexpr MetricSpec kPeerSilentSpec =
+    topology_spec("infiniband_port_peer_silent", MetricType::kGauge, "",
+                  "Present while the link is up and its far end does not answer.");
+constexpr MetricSpec kPortExplainedSpec =
+    topology_spec("infiniband_port_explained", MetricType::kGauge, "cause_guid",
+                  "Present while the link leads to or lies behind an unreachable switch.");
+constexpr MetricSpec kNodeUpSpec =
+    topology_spec("infiniband_node_up", MetricType::kGauge, "guid,node_name,node_type",
+                  "1 while a link leads to the node and it answers.");
+constexpr MetricSpec kNodeUnreadSpec =
+    topology_spec("infiniband_node_unread", MetricType::kGauge, "guid,node_name,node_type",
+                  "Present while the node is up but its counters cannot be read.");
+constexpr MetricSpec kNodeExplainedSpec =
+    topology_spec("infiniband_node_explained", MetricType::kGauge, "guid,cause_guid",
+                  "Present while the node is cut off behind an unreachable switch.");
+
+constexpr std::uint64_t kPresent = 1;
+
+class TopologyReport final : public Report {
+ public:
+  explicit TopologyReport(std::shared_ptr<const FabricSnapshot> snapshot)
+      : snapshot_(std::move(snapshot)), causes_(find_outage_causes(*snapshot_)) {
+    peers_.reserve(snapshot_->ports.size());
+    for (const PortRow& row : snapshot_->ports) peers_.push_back(snapshot_->find(row.labels.peer));
+  }
+
+  void write(MetricSink& sink) const override {
+    write_states(sink);
+    write_names(sink);
+    write_nodes(sink);
+  }
+
+ private:
+  template <class Write>
+  void for_each_port(MetricSink& sink, const MetricSpec& spec, Write write_port) const {
+    if (!sink.family(spec)) return;
+    for (std::size_t i = 0; i < peers_.size(); ++i) write_port(snapshot_->ports[i], peers_[i]);
+  }
+
+  void write_states(MetricSink& sink) const {
+    for_each_port(sink, kPortUpSpec, [&](const PortRow& row, const PortRow*) {
+      if (row.port->link.state == PortState::kUnknown) return;
+      sink.port_sample(row.labels, {}, static_cast<std::uint64_t>(row.port->link.active()));
+    });
+    for_each_port(sink, kPortRateSpec, [&](const PortRow& row, const PortRow*) {
+      if (const auto rate = row.port->link.rate()) sink.port_sample(row.labels, {}, *rate);
+    });
+    for_each_port(sink, kLastReadSpec, [&](const PortRow& row, const PortRow*) {
+      if (row.last_read != 0)
+        sink.port_sample(row.labels, {}, static_cast<double>(row.last_read) / 1e3);
+    });
+    for_each_port(sink, kPeerSilentSpec, [&](const PortRow& row, const PortRow* peer) {
+      const LinkStatus& link = row.port->link;
+      const bool silent =
+          peer == nullptr ? link.physically_up() : link.active() && !peer->answering;
+      if (silent && row.answering) sink.port_sample(row.labels, {}, kPresent);
+    });
+    if (causes_.empty()) return;
+    for_each_port(sink, kPortExplainedSpec, [&](const PortRow& row, const PortRow* peer) {
+      for (const PortRow* end : {&row, peer}) {
+        if (end == nullptr || !end->node->is_switch()) continue;
+        if (const auto cause = causes_.find(end->node->guid); cause != causes_.end()) {
+          sink.port_sample(row.labels, {{"cause_guid", format_guid(cause->second)}}, kPresent);
+          return;
+        }
+      }
+    });
+  }
+
+  void write_names(MetricSink& sink) const {
+    const auto type_of = [](const PortRow* row) {
+      return row != nullptr ? name_of(row->node->type) : std::string_view();
+    };
+    for_each_port(sink, kPortInfoSpec, [&](const PortRow& row, const PortRow* peer) {
+      const LinkStatus& link = row.port->link;
+      sink.port_sample(row.labels,
+                       {{"node_name", row.labels.name},
+                        {"node_type", type_of(&row)},
+                        {"remote_node_name", row.labels.peer_name},
+                        {"remote_node_type", type_of(peer)},
+                        {"width", link.physically_up() ? name_of(link.width) : ""},
+                        {"speed", link.physically_up() ? name_of(link.speed) : ""}},
+                       kPresent);
+    });
+    for_each_port(sink, kLinkInfoSpec, [&](const PortRow& row, const PortRow* peer) {
+      if (!is_primary_end(row, peer)) return;
+      sink.port_sample(row.labels,
+                       {{"node_name", row.labels.name},
+                        {"node_type", type_of(&row)},
+                        {"remote_node_name", row.labels.peer_name},
+                        {"remote_node_type", type_of(peer)}},
+                       kPresent);
+    });
+  }
+
+  void write_nodes(MetricSink& sink) const {
+    if (sink.family(kNodeUpSpec)) {
+      for (const auto& [guid, node] : snapshot_->topology->nodes) {
+        sink.node_sample(guid, {{"node_name", node.name}, {"node_type", name_of(node.type)}},
+                         static_cast<std::uint64_t>(snapshot_->is_reachable(node)));
+      }
+    }
+    const Node* last = nullptr;
+    for_each_port(sink, kNodeUnreadSpec, [&](const PortRow& row, const PortRow*) {
+      if (!row.unread || std::exchange(last, row.node) == row.node) return;
+      sink.node_sample(last->guid, {{"node_name", last->name}, {"node_type", name_of(last->type)}},
+                       kPresent);
+    });
+    if (!sink.family(kNodeExplainedSpec)) return;
+    for (const auto& [guid, cause] : causes_) {
+      if (guid != cause) sink.node_sample(guid, {{"cause_guid", format_guid(cause)}}, kPresent);
+    }
+  }
+
+  std::shared_ptr<const FabricSnapshot> snapshot_;
+  std::map<Guid, Guid> causes_;
+  std::vector<const PortRow*> peers_;
+};
+
+}  // namespace
+
+std::span<const MetricSpec> topology_metrics() {
+  static constexpr std::array kSpecs = {
+      kPortUpSpec,     kPortInfoSpec,      kLinkInfoSpec, kPortRateSpec,   kLastReadSpec,
+      kPeerSilentSpec, kPortExplainedSpec, kNodeUpSpec,   kNodeUnreadSpec, kNodeExplainedSpec};
+  return kSpecs;
+}
+
+std::shared_ptr<const Report> make_topology_report(std::shared_ptr<const FabricSnapshot> snapshot) {
+  return std::make_shared<TopologyReport>(std::move(snapshot));
+}
+
+}  // namespace ibfabric
