@@ -17,6 +17,12 @@ bool is_primary_end(const PortRow& row, const PortRow* peer) {
   return row.labels.key <= peer->labels.key;
 }
 
+bool is_peer_silent(const PortRow& row, const PortRow* peer) {
+  const LinkStatus& link = row.port->link;
+  return row.answering &&
+         (peer == nullptr ? link.physically_up() : link.active() && !peer->answering);
+}
+
 const PortRow* FabricSnapshot::find(PortKey key) const {
   const auto row =
       std::ranges::lower_bound(ports, key, {}, [](const PortRow& each) { return each.labels.key; });

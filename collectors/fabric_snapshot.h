@@ -8,10 +8,11 @@
 
 #include "collectors/counting/counter_table.h"
 #include "collectors/metric.h"
-#include "fabric/mad/pipeline.h"
-#include "fabric/topology/topology.h"
+#include "fabric/subnet/subnet.h"
 
 namespace ibfabric {
+
+class FindingsReport;
 
 enum class Clearer : std::uint8_t { kExporter, kOther };
 inline constexpr std::array<std::string_view, 2> kClearerNames = {"exporter", "other"};
@@ -30,7 +31,7 @@ inline constexpr std::array<std::string_view, 4> kDiscardNames = {"implausible",
                                                                   "wrong_node", "unverified"};
 
 // The poller's own health. Counts run from the start of the process.
-struct MonitorStats {
+struct MonitorStats : SubnetStats {
   bool fabric_up = false;
   std::string problem;  // Why the fabric is not up, and what to do.
   bool paused = false;
@@ -41,16 +42,10 @@ struct MonitorStats {
   std::uint64_t ports_read = 0;  // In the last sweep, like the next two.
   std::uint64_t ports_failed = 0;
   std::uint64_t ports_late = 0;  // Still waiting for their turn or their reply.
-  std::uint64_t discoveries = 0;
-  std::uint64_t failed_discoveries = 0;
-  std::string discovery_problem;  // Of the last discovery.
-  Duration last_discovery_duration{};
-  std::uint64_t link_checks = 0;
   std::uint64_t extra_reads = 0;
   std::array<std::uint64_t, kClearerNames.size()> clears{};
   std::array<std::uint64_t, kDiscardNames.size()> discarded_readings{};
   std::array<std::array<ClearRole, kNodeTypes>, kClearScopeNames.size()> clear_roles{};
-  PipelineStats mads;
   std::vector<CollectorStatus> collectors;
 
   // Over all types of node: the exporter if it clears on any, or else another if one does.
@@ -70,12 +65,14 @@ struct PortRow {
   UnixMillis counting_since = 0;
   bool answering = false;  // Its node answered the last time that it was due to.
   bool unread = false;     // It answers, but its counters cannot be read.
-  std::optional<std::uint8_t> tick;
 };
 
 // Whether this end stands for its link: the switch's end, or else the lower one. `peer` may be
 // null. A port whose former peer is now cabled to another belongs to no link.
 bool is_primary_end(const PortRow& row, const PortRow* peer);
+
+// Whether the link is up, and its far end does not answer.
+bool is_peer_silent(const PortRow& row, const PortRow* peer);
 
 struct RegisterNote {
   std::uint32_t row = 0;
@@ -89,6 +86,8 @@ struct FabricSnapshot {
   UnixMillis time = 0;
   MonitorStats stats;
   std::shared_ptr<const Topology> topology;
+  std::shared_ptr<const FindingsReport> findings;
+  CounterSet counters;         // Those that any port has.
   std::vector<PortRow> ports;  // One for each port of the topology, in order of key.
   // By counter, then by row, in the hardware's units. A column of zeros is empty.
   std::vector<std::vector<std::uint64_t>> columns;

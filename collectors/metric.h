@@ -2,14 +2,19 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <ranges>
+#include <span>
 #include <string_view>
 #include <variant>
+#include <vector>
 
-#include "collectors/collector_id.h"
 #include "fabric/clock.h"
 #include "fabric/identifiers.h"
 
 namespace ibfabric {
+
+struct CollectorSpec;
+using CollectorId = const CollectorSpec*;
 
 enum class MetricType : std::uint8_t { kCounter, kGauge, kInfo };
 
@@ -20,17 +25,28 @@ enum class Profiles : std::uint8_t { kFull, kBoth, kCompact };
 struct MetricSpec {
   std::string_view name;  // As in samples, with its _total or _info.
   MetricType type = MetricType::kGauge;
-  CollectorId collector = CollectorId::kLinks;
-  std::string_view labels;  // Comma-separated, without the four that every port sample has.
+  CollectorId collector = nullptr;  // None for the exporter's own.
+  std::string_view labels;          // Comma-separated, without the four that every port sample has.
   std::string_view help;
   Profiles profiles = Profiles::kFull;
+
+  std::vector<std::string_view> label_names() const {
+    std::vector<std::string_view> names;
+    for (const auto part : std::views::split(labels, ','))
+      names.emplace_back(part.begin(), part.end());
+    return names;
+  }
 };
 
 struct Label {
   std::string_view name;
   std::string_view value;  // Any bytes: the sink repairs and escapes them.
 };
-using Labels = std::initializer_list<Label>;
+// For arguments only: like a span, it does not keep what it refers to.
+struct Labels : std::span<const Label> {
+  using std::span<const Label>::span;
+  Labels(std::initializer_list<Label> list) : span(list.begin(), list.size()) {}
+};
 
 // Integers are printed exactly.
 using Value = std::variant<std::uint64_t, double>;
@@ -73,7 +89,7 @@ inline constexpr Duration kOldestStampedSample = std::chrono::minutes(5);
 
 // How a collector's latest round went. Exported with the exporter's own metrics.
 struct CollectorStatus {
-  CollectorId id = CollectorId::kLinks;
+  CollectorId id = nullptr;
   bool success = false;
   Duration duration{};
 };

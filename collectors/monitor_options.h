@@ -1,42 +1,39 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <map>
-#include <string>
+#include <memory>
 
-#include "collectors/collector_id.h"
-#include "fabric/mad/pipeline.h"
+#include "collectors/registry.h"
+#include "fabric/subnet/subnet_options.h"
 
 namespace ibfabric {
 
+struct ExpectedTopology;
+
 enum class ClearMode : std::uint8_t { kAuto, kAlways, kNever };
 
-using NodeNames = std::map<Guid, std::string>;
-
-// The time from the start of one round to the start of the next.
-struct CollectorIntervals {
-  Duration details = std::chrono::seconds(15);
-  Duration fec = std::chrono::minutes(1);
-  Duration lanes = std::chrono::minutes(1);
-  Duration sl2vl = std::chrono::hours(1);
-  Duration subnet_manager = std::chrono::seconds(15);
-};
-
 // All of it can change while the monitor runs.
-struct MonitorOptions {
-  Duration sweep_interval = std::chrono::seconds(15);
-  Duration discovery_interval = std::chrono::minutes(5);
+struct MonitorOptions : SubnetOptions {
+  MonitorOptions() {
+    for (const CollectorId id : all_collectors()) {
+      if (id->interval != Duration()) intervals[id] = id->interval;
+    }
+  }
+
+  // The time from the start of one of the collector's rounds to the start of the next.
+  Duration interval_of(CollectorId id) const {
+    return intervals.contains(id) ? intervals.at(id) : sweep_interval;
+  }
+
   CollectorSet collectors = CollectorSet::defaults();
-  CollectorIntervals intervals;
-  PipelineOptions pipeline;
+  std::map<CollectorId, Duration> intervals;  // Of those that have rounds of their own.
   ClearMode clear = ClearMode::kAuto;
   Duration clear_grace = std::chrono::seconds(200);
   int extra_mads_per_second = 2000;  // For reads and clears between sweeps.
   int sl2vl_smps_per_second = 200;
-  Duration retention = std::chrono::hours(7 * 24);
-  NodeNames node_names;
-  std::uint64_t jitter_seed = 0;  // Replicas must differ in it.
+  std::shared_ptr<const ExpectedTopology> expected_topology;  // Null without one.
+  std::uint64_t jitter_seed = 0;                              // Replicas must differ in it.
 };
 
 }  // namespace ibfabric

@@ -111,8 +111,20 @@ collector:
   # Export wait per virtual lane and traffic per service level.
   lanes: false
 
+sl2vl:
+  # How often a pass over the SL-to-VL tables starts. From 10ms to 30d.
+  interval: 1h
+  # The daemon's budget for reading SL-to-VL tables. From 1 to 100000.
+  smps_per_second: 200
+  # The budget of the sl2vl command. From 1 to 100000.
+  dump_smps_per_second: 5000
+
 details:
   # How often error causes are read. From 10ms to 30d.
+  interval: 15s
+
+subnet_manager:
+  # How often subnet managers are asked for their state. From 10ms to 30d.
   interval: 15s
 
 fec:
@@ -122,18 +134,6 @@ fec:
 lanes:
   # How often VL and SL counters are read. From 10ms to 30d.
   interval: 1m
-
-subnet_manager:
-  # How often subnet managers are asked for their state. From 10ms to 30d.
-  interval: 15s
-
-sl2vl:
-  # How often a pass over the SL-to-VL tables starts. From 10ms to 30d.
-  interval: 1h
-  # The daemon's budget for reading SL-to-VL tables. From 1 to 100000.
-  smps_per_second: 200
-  # The budget of the sl2vl command. From 1 to 100000.
-  dump_smps_per_second: 5000
 
 path:
   # Where sysfs is mounted.

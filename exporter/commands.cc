@@ -58,7 +58,7 @@ void run_once(const CommandLine& command_line) {
     sweep = sweep_once(settings);
     health.fabric = &sweep.snapshot->stats;
   }
-  if (settings.monitor.collectors.has(CollectorId::kSysfs)) {
+  if (settings.monitor.collectors.has(&kSysfsCollector)) {
     const SysfsResult host = SysfsRunner(settings.sysfs).read_once();
     if (!host.is_listed && settings.mode == Mode::kHost) throw std::runtime_error(host.notice);
     if (!host.notice.empty())

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "collectors/fabric_event.h"
+#include "fabric/subnet/fabric_event.h"
 #include "fabric/topology/topology.h"
 
 namespace ibfabric {

@@ -1,8 +1,6 @@
 #include "exporter/fabric_poller.h"
 
 #include "collectors/opensm/sources.h"
-#include "collectors/sl2vl/sl2vl_collector.h"
-#include "collectors/subnet_manager/subnet_manager_collector.h"
 #include "exporter/log.h"
 
 namespace ibfabric {
@@ -15,42 +13,24 @@ std::unique_ptr<CounterSource> make_source(const Settings& settings) {
   return nullptr;
 }
 
-// All of them: the monitor turns them on and off, and keeps their state meanwhile.
-std::vector<std::unique_ptr<FabricCollector>> make_collectors() {
-  std::vector<std::unique_ptr<FabricCollector>> collectors;
-  collectors.push_back(make_subnet_manager_collector());
-  collectors.push_back(make_sl2vl_collector());
-  return collectors;
-}
-
 }  // namespace
 
 FabricPoller::FabricPoller(const Settings& settings)
     : transport_(settings.access),
       discoverer_(transport_, settings.discovery),
-      monitor_(transport_, discoverer_, settings.monitor, make_collectors(), make_source(settings)),
-      exports_links_(settings.monitor.collectors.has(CollectorId::kLinks)),
-      expected_topology_(settings.expected_topology),
+      monitor_(transport_, discoverer_, settings.monitor, make_source(settings)),
       is_device_named_(!settings.access.device.empty()) {}
 
 std::optional<SweepResult> FabricPoller::run_until(Instant limit) {
   std::optional<SweepResult> result = monitor_.run_until(limit);
   log_port_choice();
-  if (result) add_link_health(*result);
   return result;
 }
 
 SweepResult FabricPoller::read_once() {
   SweepResult result = monitor_.read_once();
   log_port_choice();
-  add_link_health(result);
   return result;
-}
-
-// A result has no reports until the fabric has been seen.
-void FabricPoller::add_link_health(SweepResult& result) {
-  if (!exports_links_ || result.reports.empty()) return;
-  result.reports.push_back(link_health_.assess(*result.snapshot, expected_topology_));
 }
 
 void FabricPoller::log_port_choice() {
@@ -68,8 +48,6 @@ void FabricPoller::log_port_choice() {
 void FabricPoller::reconfigure(const Settings& settings) {
   discoverer_.set_options(settings.discovery);
   monitor_.reconfigure(settings.monitor);
-  exports_links_ = settings.monitor.collectors.has(CollectorId::kLinks);
-  expected_topology_ = settings.expected_topology;
 }
 
 }  // namespace ibfabric

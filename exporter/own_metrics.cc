@@ -137,8 +137,8 @@ void add_mad_counts(OwnRegistry& own, std::string_view mad_class, const MadCount
 }
 
 void add_collector_status(OwnRegistry& own, const CollectorStatus& status) {
-  own.add("collector_success", status.success, {spec_of(status.id).name});
-  own.add("collector_duration_seconds", to_seconds(status.duration), {spec_of(status.id).name});
+  own.add("collector_success", status.success, {status.id->name});
+  own.add("collector_duration_seconds", to_seconds(status.duration), {status.id->name});
 }
 
 void add_monitor_stats(OwnRegistry& own, const MonitorStats& stats) {
@@ -152,8 +152,8 @@ void add_monitor_stats(OwnRegistry& own, const MonitorStats& stats) {
   own.add("ports", stats.ports_read, {"read"});
   own.add("ports", stats.ports_failed, {"failed"});
   own.add("ports", stats.ports_late, {"late"});
-  add_mad_counts(own, "performance", stats.mads.performance);
-  add_mad_counts(own, "subnet", stats.mads.subnet);
+  for (std::size_t i = 0; i < kMadClasses.size(); ++i)
+    add_mad_counts(own, kMadClasses[i].name, stats.mads.by_class[i]);
   own.add("discoveries_total", stats.discoveries);
   own.add("discovery_failures_total", stats.failed_discoveries);
   if (stats.discoveries != 0) {

@@ -12,6 +12,12 @@ using UnixMillis = std::int64_t;
 // The year 2109. Stored times are checked against it, so that their differences fit a Duration.
 inline constexpr UnixMillis kLatestUnixMillis = UnixMillis{1} << 42;
 
+// One moment on both clocks.
+struct Moment {
+  Instant instant;
+  UnixMillis wall = 0;
+};
+
 constexpr double to_seconds(Duration duration) {
   return std::chrono::duration<double>(duration).count();
 }

@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -32,3 +33,8 @@ std::string format_guid(Guid guid);
 std::optional<Guid> parse_guid(std::string_view text);
 
 }  // namespace ibfabric
+
+template <>
+struct std::hash<ibfabric::PortKey> {
+  std::size_t operator()(ibfabric::PortKey key) const noexcept { return key.guid * 257 + key.port; }
+};

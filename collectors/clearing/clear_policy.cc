@@ -103,21 +103,24 @@ void ClearPolicy::end_sweep(Instant started, Instant now) {
                 [&](const auto& reset) { return now - reset.second > options_.retention; });
 }
 
-void ClearPolicy::encode(Encoder& out, Instant now) const {
-  for (const Decision& decision : decisions_) {
-    out.number(static_cast<std::uint64_t>(decision.role));
-    out.number(decision.role == ClearRole::kExporter ? to_millis(now - decision.role_taken) : 0);
+void ClearPolicy::encode(MessageWriter& out, Instant now) const {
+  for (std::size_t domain = 0; domain < kClearDomains; ++domain) {
+    const Decision& decision = decisions_[domain];
+    if (decision.role == ClearRole::kUndecided) continue;
+    const Duration held =
+        decision.role == ClearRole::kExporter ? now - decision.role_taken : Duration();
+    MessageWriter(out, 1).numbers(domain / kNodeTypes, domain % kNodeTypes, decision.role,
+                                  to_millis(held));
   }
 }
 
-void ClearPolicy::decode(Decoder& in, Instant saved) {
-  for (Decision& decision : decisions_) {
-    decision.role = static_cast<ClearRole>(in.number(static_cast<int>(ClearRole::kOther)));
-    decision.role_taken = saved - std::chrono::milliseconds(in.number(kLatestUnixMillis));
-  }
-}
-
-void ClearPolicy::restarted(Instant saved, Instant now) {
+void ClearPolicy::decode(const Message& in, Instant saved, Instant now) {
+  in.for_each(1, [&](const Message& entry) {
+    if (entry.number(1) >= kClearScopeNames.size() || entry.number(2) >= kNodeTypes) return;
+    Decision& decision = decisions_[entry.number(1) * kNodeTypes + entry.number(2)];
+    decision.role = entry.enumerator(3, ClearRole::kOther);
+    decision.role_taken = saved - std::chrono::milliseconds(entry.number(4, kLatestUnixMillis));
+  });
   last_active_ = saved;
   restarted_ = now;
 }

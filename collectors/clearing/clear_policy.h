@@ -8,7 +8,7 @@
 
 #include "collectors/fabric_snapshot.h"
 #include "collectors/monitor_options.h"
-#include "fabric/codec.h"
+#include "fabric/message.h"
 
 namespace ibfabric {
 
@@ -51,9 +51,8 @@ class ClearPolicy {
   // By now a reset behind any earlier fall has shown at one end of its link.
   void end_sweep(Instant started, Instant now);
 
-  void encode(Encoder& out, Instant now) const;
-  void decode(Decoder& in, Instant saved);
-  void restarted(Instant saved, Instant now);
+  void encode(MessageWriter& out, Instant now) const;
+  void decode(const Message& in, Instant saved, Instant now);
 
  private:
   struct Decision {

@@ -20,10 +20,10 @@ constexpr Duration kLatestClearEffect = 2s;
 constexpr Duration kShortestClearPause = 250ms;
 constexpr Duration kLongestClearPause = 5min;
 
-constexpr Duration kUnfitWitnessRest = 1h;
-constexpr Duration kWitnessInterval = 100ms;
+constexpr Duration kRestAfterFailedTrial = 1h;
+constexpr Duration kCloseWatchInterval = 100ms;
 // In a longer gap, a register could be cleared and fill again unseen.
-constexpr Duration kLongestWitnessGap = 1s;
+constexpr Duration kLongestCloseWatchGap = 1s;
 
 bool can_clear(const WireField& field) { return field.select != WireField::kNoSelect; }
 
@@ -36,10 +36,10 @@ void RegisterWatch::observe(const Target& target, PortLedger& ledger, Bank bank,
   const Instant previous = previous_read.value_or(now);
   for (const RegisterChange& change : changes) {
     if (!change.fell || change.implausible) continue;
-    const bool ours = bank != Bank::kExtended && attribute_fall(target, change, previous, now);
+    const bool ours = !row_of(bank).is_wide && attribute_fall(target, change, previous, now);
     const Clearer clearer = ours ? Clearer::kExporter : Clearer::kOther;
     ledger.count_clear(change, clearer, now);
-    ++state_.stats.clears[static_cast<std::size_t>(clearer)];
+    ++clears_[static_cast<std::size_t>(clearer)];
   }
   for (const Account& account : ledger.accounts()) {
     const WireField& field = counter_table()[account.counter].narrow;
@@ -80,7 +80,8 @@ void RegisterWatch::follow(const Target& target, const Account& account, std::ui
   const BitField bits = counter_table()[key.second].narrow.bits;
   const auto room = static_cast<double>(bits.highest() - account.narrow.last);
   const bool nearly_full = is_nearly_full(bits, static_cast<double>(account.narrow.last));
-  const Duration regular = regular_interval(key.second);
+  const Duration regular =
+      std::max(options_.interval_of(counter_table()[key.second].collector), last_sweep_duration_);
   const double horizon = to_seconds(regular);
   const double seconds = to_seconds(std::max(elapsed, kShortestReadInterval));
   const double rate = static_cast<double>(step) / seconds * (room == 0 ? kRateGuessWhenFull : 1);
@@ -96,8 +97,8 @@ void RegisterWatch::follow(const Target& target, const Account& account, std::ui
   if (watched.our_clear && now - *watched.our_clear > kLatestClearEffect) watched.our_clear.reset();
 
   Duration pause = Duration::max();
-  if (witness(key, domain_of(key.second, target.node_type), watched, room, elapsed, now)) {
-    pause = kWitnessInterval;
+  if (leave_alone(key, domain_of(key.second, target.node_type), watched, room, elapsed, now)) {
+    pause = kCloseWatchInterval;
   } else if (watched.our_clear) {
     pause = kLatestClearEffect / 4;
   }
@@ -119,18 +120,19 @@ void RegisterWatch::follow(const Target& target, const Account& account, std::ui
   if (!nearly_full && !due && watched.peak_rate * horizon < capacity / 16) watched_.erase(entry);
 }
 
-// Returns whether the register is one of the few that are watched closely.
-bool RegisterWatch::witness(const Key& key, ClearDomain domain, Watched& watched, double room,
-                            Duration elapsed, Instant now) {
-  auto& witnesses = witnesses_[static_cast<std::size_t>(domain)];
+// Returns whether the register is one of the few that are left alone and watched closely, to see
+// whether another manager clears them.
+bool RegisterWatch::leave_alone(const Key& key, ClearDomain domain, Watched& watched, double room,
+                                Duration elapsed, Instant now) {
+  auto& left_alone = left_alone_[static_cast<std::size_t>(domain)];
   const BitField bits = counter_table()[key.second].narrow.bits;
   const bool nearly_full = is_nearly_full(bits, static_cast<double>(bits.highest()) - room);
-  const bool was_witness = witnesses.erase(key) != 0;
+  const bool was_left_alone = left_alone.erase(key) != 0;
   if (watched.trial == Trial::kCleared) {
     if (!nearly_full && now - watched.last_clear <= watched.longest_gap) return true;
     watched.trial = Trial::kNone;
     if (nearly_full) {
-      watched.unfit_until = now + kUnfitWitnessRest;
+      watched.unfit_until = now + kRestAfterFailedTrial;
     } else {
       policy_.take_role(domain, now);
     }
@@ -140,13 +142,13 @@ bool RegisterWatch::witness(const Key& key, ClearDomain domain, Watched& watched
   if (!nearly_full || now < watched.unfit_until) return false;
 
   // One that has stopped answering gives up its place.
-  std::erase_if(witnesses,
-                [&](const auto& other) { return now - other.second > kLongestWitnessGap; });
+  std::erase_if(left_alone,
+                [&](const auto& other) { return now - other.second > kLongestCloseWatchGap; });
   const bool would_fill =
-      !was_witness && watched.peak_rate * 1.5 * to_seconds(state_.options.clear_grace) > room;
-  if (witnesses.size() >= policy_.registers_to_watch(domain, would_fill, now)) return false;
-  witnesses[key] = now;
-  if (!was_witness || !watched.full_since || elapsed > kLongestWitnessGap) {
+      !was_left_alone && watched.peak_rate * 1.5 * to_seconds(options_.clear_grace) > room;
+  if (left_alone.size() >= policy_.registers_to_watch(domain, would_fill, now)) return false;
+  left_alone[key] = now;
+  if (!was_left_alone || !watched.full_since || elapsed > kLongestCloseWatchGap) {
     watched.full_since = now;
     watched.longest_gap = {};
   } else {
@@ -162,18 +164,6 @@ void RegisterWatch::schedule(const Key& key, Watched& watched, std::optional<Ins
   if (due) schedule_.emplace(*due, key);
 }
 
-Duration RegisterWatch::regular_interval(CounterId counter) const {
-  const MonitorOptions& options = state_.options;
-  switch (counter_table()[counter].collector) {
-    case CollectorId::kDetails:
-      return options.intervals.details;
-    case CollectorId::kLanes:
-      return options.intervals.lanes;
-    default:
-      return std::max(options.sweep_interval, state_.stats.last_sweep_duration);
-  }
-}
-
 CounterSet RegisterWatch::due_for_clearing(const Target& target, const PortLedger& ledger,
                                            Bank bank) const {
   const auto may_clear = [&](CounterId counter) {
@@ -184,14 +174,14 @@ CounterSet RegisterWatch::due_for_clearing(const Target& target, const PortLedge
     if (ledger.read_time(bank) < watched.last_clear + watched.clear_pause) return false;
     return watched.trial == Trial::kDue ||
            (policy_.may_clear(domain) &&
-            !witnesses_[static_cast<std::size_t>(domain)].contains(entry->first));
+            !left_alone_[static_cast<std::size_t>(domain)].contains(entry->first));
   };
   CounterSet due;
   for (const Account& account : ledger.accounts()) {
     const CounterRow& row = counter_table()[account.counter];
     if (row.narrow.bank == bank && can_clear(row.narrow) &&
         is_nearly_full(row.narrow.bits, static_cast<double>(account.narrow.last)) &&
-        ledger.depends_on_narrow(account) && state_.options.collectors.has(row.collector) &&
+        ledger.depends_on_narrow(account) && options_.collectors.has(row.collector) &&
         may_clear(account.counter)) {
       due[account.counter] = true;
     }
@@ -223,8 +213,9 @@ void RegisterWatch::take(const DueRead& read) {
   schedule(key, watched_[key], std::nullopt);
 }
 
-void RegisterWatch::forget_absent_ports() {
-  const auto absent = [&](const Key& key) { return !state_.ledger.contains(key.first); };
+void RegisterWatch::sweep_ended(Duration duration, const Topology& topology) {
+  last_sweep_duration_ = duration;
+  const auto absent = [&](const Key& key) { return topology.find(key.first) == nullptr; };
   std::erase_if(schedule_, [&](const auto& entry) { return absent(entry.second); });
   std::erase_if(watched_, [&](const auto& entry) { return absent(entry.first); });
 }

@@ -7,8 +7,7 @@
 #include <span>
 
 #include "collectors/clearing/clear_policy.h"
-#include "collectors/reading/agent_client.h"
-#include "collectors/reading/fabric_state.h"
+#include "collectors/counting/port_ledger.h"
 
 namespace ibfabric {
 
@@ -16,7 +15,8 @@ namespace ibfabric {
 // again, and who it was that cleared it.
 class RegisterWatch {
  public:
-  RegisterWatch(FabricState& state, ClearPolicy& policy) : state_(state), policy_(policy) {}
+  RegisterWatch(const MonitorOptions& options, ClearPolicy& policy)
+      : options_(options), policy_(policy) {}
 
   // After each reading of a bank is recorded. `previous_read` is unset for a baseline.
   void observe(const Target& target, PortLedger& ledger, Bank bank,
@@ -34,13 +34,15 @@ class RegisterWatch {
   // Its next reading puts it back on the schedule if need be.
   void take(const DueRead& read);
 
-  void forget_absent_ports();
+  void sweep_ended(Duration duration, const Topology& topology);
+  const std::array<std::uint64_t, kClearerNames.size()>& clears() const { return clears_; }
 
  private:
   using Key = std::pair<PortKey, CounterId>;
 
-  // A witness that seems neglected is cleared once, to see whether it refills so fast that
-  // another manager's clears could have gone unseen. If it does, that clear has harmed nobody.
+  // A register that no other manager seems to clear is cleared once, to see whether it refills so
+  // fast that another manager's clears could have gone unseen. If it does, that clear has harmed
+  // nobody.
   enum class Trial : std::uint8_t { kNone, kDue, kCleared };
 
   struct Watched {
@@ -48,7 +50,7 @@ class RegisterWatch {
     std::optional<Instant> due;
     std::optional<Instant> our_clear;           // When a Set went out whose effect is not yet seen.
     std::optional<Instant> rate_unknown_since;  // It was cleared when it had stuck.
-    // As a witness:
+    // While it is left alone, to see whether another manager clears it:
     std::optional<Instant> full_since;
     Duration longest_gap{};
     Trial trial = Trial::kNone;
@@ -63,17 +65,18 @@ class RegisterWatch {
                       Instant now);
   void follow(const Target& target, const Account& account, std::uint64_t step, Duration elapsed,
               Instant now);
-  bool witness(const Key& key, ClearDomain domain, Watched& watched, double room, Duration elapsed,
-               Instant now);
+  bool leave_alone(const Key& key, ClearDomain domain, Watched& watched, double room,
+                   Duration elapsed, Instant now);
   void schedule(const Key& key, Watched& watched, std::optional<Instant> due);
-  Duration regular_interval(CounterId counter) const;
 
-  FabricState& state_;
+  const MonitorOptions& options_;
   ClearPolicy& policy_;
+  Duration last_sweep_duration_{};
+  std::array<std::uint64_t, kClearerNames.size()> clears_{};
   std::map<Key, Watched> watched_;
   std::set<std::pair<Instant, Key>> schedule_;
   // By domain, the nearly full registers that are watched for another manager's clear.
-  std::array<std::map<Key, Instant>, kClearDomains> witnesses_;
+  std::array<std::map<Key, Instant>, kClearDomains> left_alone_;
 };
 
 }  // namespace ibfabric

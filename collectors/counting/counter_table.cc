@@ -8,6 +8,27 @@ namespace ibfabric {
 namespace {
 
 using enum CounterKind;
+using enum PerformanceAttribute;
+
+bool link_is_up(const Target& target) { return target.link.physically_up(); }
+bool link_may_use_fec(const Target& target) { return target.link.speed >= Speed::kFdr10; }
+
+// In the order of Bank.
+constexpr auto kBankRows = std::to_array<BankRow>({
+    {{"PortCounters", performance_get<kPortCounters>}},
+    {{"PortCountersExtended", performance_get<kPortCountersExtended>}, true},
+    {{"PortRcvErrorDetails", performance_get<kPortRcvErrorDetails>},
+     false,
+     {"receive_errors", "receive_switch_relay_errors"}},
+    {{"PortXmitDiscardDetails", performance_get<kPortXmitDiscardDetails>},
+     false,
+     {"transmit_discards"}},
+    {{"PortExtendedSpeedsCounters", performance_get<kPortExtendedSpeeds>, link_may_use_fec}},
+    {{"PortVLXmitWaitCounters", performance_get<kPortVlXmitWait>, link_is_up}},
+    {{"PortXmitDataSL", performance_get<kPortXmitDataSl>, link_is_up}},
+    {{"PortRcvDataSL", performance_get<kPortRcvDataSl>, link_is_up}},
+});
+static_assert(kBankRows.size() == kBankCount);
 
 constexpr WireField narrow_at(BitField bits, int select, Features needs = 0) {
   return {Bank::kPortCounters, bits, static_cast<std::int8_t>(select), needs};
@@ -21,7 +42,7 @@ constexpr CounterRow error_row(std::string_view name, CounterKind kind, WireFiel
                                int wide_byte, std::string_view sysfs, std::string_view perfmgr,
                                std::string_view help) {
   const WireField wide = wide_at(wide_byte, narrow.needs | feature::kWideErrors);
-  return {name, help, kind, CollectorId::kPortCounters, narrow, wide, sysfs, perfmgr};
+  return {name, help, kind, &kPortCountersCollector, narrow, wide, sysfs, perfmgr};
 }
 
 // The 32-bit register counts as absent beside a 64-bit one: it fills in seconds, and on some
@@ -32,13 +53,13 @@ constexpr CounterRow traffic_row(std::string_view name, CounterKind kind, int in
   const WireField narrow =
       narrow_at(at_byte(24 + 4 * index, 32), 12 + index, feature::kNarrowTraffic);
   const WireField wide = wide_at(8 + 8 * index, feature::kWideTraffic);
-  return {name, help, kind, CollectorId::kExtendedCounters, narrow, wide, sysfs, perfmgr};
+  return {name, help, kind, &kExtendedCountersCollector, narrow, wide, sysfs, perfmgr};
 }
 
 constexpr CounterRow cast_row(std::string_view name, int wide_byte, std::string_view sysfs,
                               std::string_view perfmgr, std::string_view help) {
   const WireField wide = wide_at(wide_byte, feature::kUnicastMulticast);
-  return {name, help, kPackets, CollectorId::kExtendedCounters, {}, wide, sysfs, perfmgr};
+  return {name, help, kPackets, &kExtendedCountersCollector, {}, wide, sysfs, perfmgr};
 }
 
 // clang-format off
@@ -125,40 +146,40 @@ constexpr WireField fec_at(int byte, int width, Features layout = 0) {
 
 // clang-format off
 constexpr auto kRuns = std::to_array<RowRun>({
-    {"receive_error_details", kErrors, CollectorId::kDetails,
+    {"receive_error_details", kErrors, &kDetailsCollector,
      {Bank::kReceiveDetails, at_byte(4, 16), 0}, "cause", kReceiveCauses,
      "Receive and relay errors, by cause."},
-    {"transmit_discard_details", kErrors, CollectorId::kDetails,
+    {"transmit_discard_details", kErrors, &kDetailsCollector,
      {Bank::kDiscardDetails, at_byte(4, 16), 0}, "cause", kDiscardCauses,
      "Outbound packets discarded, by cause."},
-    {"fec_sync_header_errors", kCorrections, CollectorId::kFec, fec_at(16, 16), "", kUnlabelled,
+    {"fec_sync_header_errors", kCorrections, &kFecCollector, fec_at(16, 16), "", kUnlabelled,
      "Blocks received with an invalid sync header."},
-    {"fec_unknown_blocks", kCorrections, CollectorId::kFec, fec_at(18, 16), "", kUnlabelled,
+    {"fec_unknown_blocks", kCorrections, &kFecCollector, fec_at(18, 16), "", kUnlabelled,
      "Blocks received of an unknown type."},
-    {"fec_lane_detected_errors", kCorrections, CollectorId::kFec,
+    {"fec_lane_detected_errors", kCorrections, &kFecCollector,
      fec_at(20, 16, feature::kPlainFecLayout), "lane", kLaneNumbers,
      "Errors detected on a lane, without RS-FEC."},
-    {"fec_lane_corrected_blocks", kCorrections, CollectorId::kFec,
+    {"fec_lane_corrected_blocks", kCorrections, &kFecCollector,
      fec_at(44, 32, feature::kPlainFecLayout), "lane", kLaneNumbers,
      "Blocks corrected on a lane, without RS-FEC."},
-    {"fec_lane_uncorrectable_blocks", kCorrections, CollectorId::kFec,
+    {"fec_lane_uncorrectable_blocks", kCorrections, &kFecCollector,
      fec_at(92, 32, feature::kPlainFecLayout), "lane", kLaneNumbers,
      "Blocks beyond correction on a lane, without RS-FEC."},
-    {"fec_lane_corrected_symbols", kCorrections, CollectorId::kFec,
+    {"fec_lane_corrected_symbols", kCorrections, &kFecCollector,
      fec_at(44, 32, feature::kRsFecLayout), "lane", kLaneNumbers,
      "Symbols that RS-FEC corrected on a lane."},
-    {"fec_corrected_blocks", kCorrections, CollectorId::kFec,
+    {"fec_corrected_blocks", kCorrections, &kFecCollector,
      fec_at(140, 32, feature::kRsFecLayout), "", kUnlabelled, "Blocks that RS-FEC corrected."},
-    {"fec_uncorrectable_blocks", kCorrections, CollectorId::kFec,
+    {"fec_uncorrectable_blocks", kCorrections, &kFecCollector,
      fec_at(144, 32, feature::kRsFecLayout), "", kUnlabelled, "Blocks beyond RS-FEC's correction."},
-    {"fec_corrected_symbols", kCorrections, CollectorId::kFec,
+    {"fec_corrected_symbols", kCorrections, &kFecCollector,
      fec_at(148, 32, feature::kRsFecLayout), "", kUnlabelled, "Symbols that RS-FEC corrected."},
-    {"vl_transmit_wait_ticks", kWaitTicks, CollectorId::kLanes,
-     {Bank::kLaneWait, at_byte(4, 16), 0}, "vl", kNumbers,
+    {"vl_transmit_wait_ticks", kWaitTicks, &kLanesCollector,
+     {Bank::kVlWait, at_byte(4, 16), 0}, "vl", kNumbers,
      "Ticks in which a virtual lane had data to send and could not."},
-    {"sl_transmit_bytes", kWords, CollectorId::kLanes,
+    {"sl_transmit_bytes", kWords, &kLanesCollector,
      {Bank::kTransmitBySl, at_byte(4, 32), 0}, "sl", kNumbers, "Bytes sent on a service level."},
-    {"sl_receive_bytes", kWords, CollectorId::kLanes,
+    {"sl_receive_bytes", kWords, &kLanesCollector,
      {Bank::kReceiveBySl, at_byte(4, 32), 0}, "sl", kNumbers, "Bytes received on a service level."},
 });
 // clang-format on
@@ -211,13 +232,25 @@ std::span<const CounterId> counters_in(Bank bank) {
   return by_bank[static_cast<std::size_t>(bank)];
 }
 
-PerformanceAttribute attribute_of(Bank bank) {
-  using enum PerformanceAttribute;
-  constexpr std::array<PerformanceAttribute, kBankCount> kAttributes = {
-      kPortCounters,       kPortCountersExtended, kPortRcvErrorDetails, kPortXmitDiscardDetails,
-      kPortExtendedSpeeds, kPortVlXmitWait,       kPortXmitDataSl,      kPortRcvDataSl};
-  return kAttributes[static_cast<std::size_t>(bank)];
+BankSet optional_banks_of(CollectorId collector) {
+  BankSet banks = 0;
+  for (const CounterRow& row : kRows)
+    banks |= row.collector == collector ? bit_of(row.narrow.bank) : 0;
+  return banks & ~kMainBanks;
 }
+
+const std::string& register_name(CounterId counter) {
+  static const auto names = [] {
+    std::vector<std::string> all;
+    for (const CounterRow& row : kRows) {
+      all.emplace_back(row.name).append(row.label_value.empty() ? "" : ":").append(row.label_value);
+    }
+    return all;
+  }();
+  return names[counter];
+}
+
+const BankRow& row_of(Bank bank) { return kBankRows[static_cast<std::size_t>(bank)]; }
 
 Features decode_class_port_info(Payload payload) {
   const std::uint64_t mask = read_field(payload, at_byte(2, 16));

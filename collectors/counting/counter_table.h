@@ -4,25 +4,42 @@
 #include <bitset>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 
-#include "collectors/collector_id.h"
+#include "collectors/registry.h"
 #include "fabric/mad/mad.h"
+#include "fabric/subnet/attribute.h"
 
 namespace ibfabric {
 
-// The registers that one performance attribute returns.
+// The registers that one performance attribute returns. Each has a BankRow.
 enum class Bank : std::uint8_t {
   kPortCounters,
-  kExtended,  // The only bank of 64-bit registers.
+  kExtended,
   kReceiveDetails,
   kDiscardDetails,
   kFec,
-  kLaneWait,
+  kVlWait,
   kTransmitBySl,
   kReceiveBySl,
+  kEnd,
 };
-inline constexpr std::size_t kBankCount = 8;
+inline constexpr auto kBankCount = static_cast<std::size_t>(Bank::kEnd);
+
+using BankSet = std::uint32_t;
+static_assert(kBankCount <= 8 * sizeof(BankSet));
+// These two are read in every sweep, and the others in their collectors' rounds.
+inline constexpr BankSet kMainBanks = bit_of(Bank::kPortCounters) | bit_of(Bank::kExtended);
+
+struct BankRow {
+  Attribute attribute;   // Its name is also the bank's in saved state.
+  bool is_wide = false;  // Its registers are the 64-bit ones of their counters.
+  // The counters whose causes it breaks down. If there are any, it is read only where they have
+  // risen.
+  std::array<std::string_view, 2> explains{};
+};
+const BankRow& row_of(Bank bank);
 
 // What an agent has, from its ClassPortInfo, and what its port is set to.
 using Features = std::uint16_t;
@@ -68,7 +85,7 @@ struct CounterRow {
   std::string_view name;  // Between infiniband_port_ and _total.
   std::string_view help;
   CounterKind kind = CounterKind::kErrors;
-  CollectorId collector = CollectorId::kPortCounters;
+  CollectorId collector = nullptr;
   WireField narrow;
   WireField wide;
   std::string_view sysfs_name;    // In ports/N/counters.
@@ -84,7 +101,7 @@ struct CounterRow {
   constexpr bool is_stamped() const { return kind <= CounterKind::kWaitTicks; }
 };
 
-// A row's position. Saved state holds it, so new rows go at the end.
+// A row's position.
 using CounterId = std::uint8_t;
 inline constexpr std::size_t kMaxCounters = 192;
 using CounterSet = std::bitset<kMaxCounters>;
@@ -99,11 +116,15 @@ CounterId counter_named(std::string_view name);
 // The rows that have a register in `bank`.
 std::span<const CounterId> counters_in(Bank bank);
 
-constexpr const WireField& field_in(const CounterRow& row, Bank bank) {
-  return bank == Bank::kExtended ? row.wide : row.narrow;
+// The banks that a collector's own rounds read.
+BankSet optional_banks_of(CollectorId collector);
+// Its name in labels and in saved state, which tells the members of a family apart.
+const std::string& register_name(CounterId counter);
+
+inline const WireField& field_in(const CounterRow& row, Bank bank) {
+  return row_of(bank).is_wide ? row.wide : row.narrow;
 }
 
-PerformanceAttribute attribute_of(Bank bank);
 Features decode_class_port_info(Payload payload);
 
 }  // namespace ibfabric

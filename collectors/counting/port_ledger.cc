@@ -47,14 +47,14 @@ RegisterChange count_reading(Register& reg, bool& suspect, std::uint64_t raw, Co
 void PortLedger::set_features(Features features) {
   const Features changed = features ^ std::exchange(features_, features);
   if ((changed & ~feature::kFecLayouts) != 0) {
-    restart(static_cast<BankSet>(~0U));
+    restart(~0U);
   } else if (changed != 0) {
     restart(bit_of(Bank::kFec));
   }
 }
 
 void PortLedger::restart(BankSet banks) {
-  baselined_ &= static_cast<BankSet>(~banks);
+  baselined_ &= ~banks;
   served_baselines_ &= baselined_;
   if ((banks & kMainBanks) == 0) return;
   // Whichever register counts from now on carries on from the served total.
@@ -67,7 +67,7 @@ Doubt PortLedger::assess(const BankReading& reading, const LinkStatus& link,
                          const CounterSet& just_cleared) const {
   if (!has_baseline(reading.bank)) return Doubt::kValue;
   const RiseLimit limit(link, reading.time - read_time(reading.bank));
-  const bool is_wide = reading.bank == Bank::kExtended;
+  const bool is_wide = row_of(reading.bank).is_wide;
   Doubt doubt = Doubt::kNone;
   for_each_register(reading, features_, [&](CounterId id, const CounterRow& row, auto raw) {
     const Account* found = find(id);
@@ -105,7 +105,7 @@ Agreement PortLedger::compare(const BankReading& first, const BankReading& secon
 void PortLedger::record(const BankReading& reading, const LinkStatus& link, bool beside_narrow,
                         std::vector<RegisterChange>& changes) {
   const RiseLimit limit(link, reading.time - read_time(reading.bank));
-  const bool is_wide = reading.bank == Bank::kExtended;
+  const bool is_wide = row_of(reading.bank).is_wide;
   const bool is_baseline = !has_baseline(reading.bank);
   for_each_register(reading, features_, [&](CounterId id, const CounterRow& row, auto raw) {
     if (raw == 0 && find(id) == nullptr) return;
@@ -135,6 +135,7 @@ void PortLedger::record(const BankReading& reading, const LinkStatus& link, bool
     change.increase = account.total() - served;
     if (change.step != 0 || change.fell || change.implausible) changes.push_back(change);
   });
+  if (is_baseline) credit_baseline(reading.bank);
   baselined_ |= bit_of(reading.bank);
   read_at_[static_cast<std::size_t>(reading.bank)] = reading.time;
 }
@@ -194,7 +195,7 @@ void PortLedger::record(const ForeignTotals& totals, const LinkStatus& link,
       continue;
     }
     // PerfMgr takes a busy reply for a clear, and then counts the whole register again.
-    const bool is_traffic = table[id].collector == CollectorId::kExtendedCounters;
+    const bool is_traffic = table[id].collector == &kExtendedCountersCollector;
     const std::chrono::milliseconds elapsed(is_traffic ? totals.read_time - before.traffic
                                                        : totals.wait_read_time - before.wait);
     bool suspect = false;
@@ -220,12 +221,28 @@ void PortLedger::stamp(Bank bank, UnixMillis wall_time, UnixMillis sample_time) 
   if (bank == Bank::kPortCounters || (bank == Bank::kExtended && has(feature::kWideErrors))) {
     advance_stamp(stamps_.wait, sample_time);
   }
-  if (bank >= Bank::kLaneWait) advance_stamp(stamps_.lanes, sample_time);
+  if ((bit_of(bank) & kMainBanks) == 0 && counter_table()[counters_in(bank).front()].is_stamped()) {
+    advance_stamp(stamps_.lanes, sample_time);
+  }
   stamps_.any = wall_time;
   if (stamps_.first == 0) stamps_.first = wall_time;
 }
 
-void PortLedger::credit_baseline(Bank bank, std::uint64_t known_events) {
+std::optional<std::uint64_t> PortLedger::events_explained_by(Bank bank) const {
+  std::optional<std::uint64_t> events;
+  for (const Account& account : accounts_) {
+    if (std::ranges::count(row_of(bank).explains, counter_table()[account.counter].name) != 0) {
+      events = events.value_or(0) + account.total();
+    }
+  }
+  return events;
+}
+
+// Causes are first read after the errors that they explain. That reading is news, and not only a
+// baseline, if it adds up to exactly those errors.
+void PortLedger::credit_baseline(Bank bank) {
+  const std::optional<std::uint64_t> known_events = events_explained_by(bank);
+  if (!known_events) return;
   const auto in_bank = [&](const Account& account) {
     return counter_table()[account.counter].narrow.bank == bank;
   };

@@ -9,13 +9,10 @@
 #include "collectors/counting/register.h"
 #include "collectors/fabric_snapshot.h"
 #include "collectors/reading/counter_source.h"
-#include "fabric/codec.h"
+#include "fabric/message.h"
 #include "fabric/topology/topology.h"
 
 namespace ibfabric {
-
-using BankSet = std::uint8_t;
-inline constexpr BankSet kMainBanks = bit_of(Bank::kPortCounters) | bit_of(Bank::kExtended);
 
 // One counter of one port. Its two registers are not read at the same moment, so each keeps its
 // own total, and the larger is served.
@@ -78,8 +75,17 @@ struct ReadStamps {
   UnixMillis any = 0;
   UnixMillis traffic = 0;
   UnixMillis wait = 0;
-  UnixMillis lanes = 0;
+  UnixMillis lanes = 0;  // Of the optional banks that have stamped counters.
   UnixMillis first = 0;  // When the totals began.
+};
+
+// What the counters and banks that a state file lists are in this release, where it has them.
+struct SavedNames {
+  static void encode(MessageWriter& out);
+  explicit SavedNames(const Message& in);
+
+  std::vector<std::optional<CounterId>> counters;
+  std::vector<std::optional<Bank>> banks;
 };
 
 // The totals of one port, and the rules by which readings add to them.
@@ -99,8 +105,6 @@ class PortLedger {
   void record(const ForeignTotals& totals, const LinkStatus& link,
               std::vector<RegisterChange>& changes);
   void stamp(Bank bank, UnixMillis wall_time, UnixMillis sample_time);
-  // Takes a bank's first reading as news, if it adds up to exactly `known_events`.
-  void credit_baseline(Bank bank, std::uint64_t known_events);
   // The readings since the last publication may have come from another device.
   void withdraw_unserved(Withdraw which);
   void mark_served();
@@ -114,21 +118,24 @@ class PortLedger {
   const std::vector<Account>& accounts() const { return accounts_; }
   const Account* find(CounterId counter) const;
   const std::vector<ClearCount>& clears() const { return clears_; }
+  // How many events the counters that a bank explains have had. Nothing if they have always been 0.
+  std::optional<std::uint64_t> events_explained_by(Bank bank) const;
   // Whether the narrow register is all that counts this.
   bool depends_on_narrow(const Account& account) const;
   bool is_saturated(const Account& account) const;
   bool has_dead_twin() const { return std::ranges::any_of(accounts_, &Account::twin_dead); }
 
-  // Times are stored as ages at `now`; `saved` is the instant at which that was.
-  void encode(Encoder& out, Instant now, UnixMillis wall_now) const;
-  static PortLedger decode(Decoder& in, Instant saved, UnixMillis wall_saved);
+  void encode(MessageWriter& out, const Moment& time) const;
+  static PortLedger decode(const Message& in, const Moment& time, const SavedNames& names);
 
   // Banks with a read in flight. Two at once could arrive out of order and look like a clear.
   BankSet busy = 0;
+  std::uint16_t visitors = 0;  // Tasks that hold a reference to it.
 
  private:
   Account& find_or_add(CounterId counter);
   void restart(BankSet banks);
+  void credit_baseline(Bank bank);
   void record_twin_health(Account& account, bool rose, bool is_baseline, bool beside_narrow) const;
 
   Features features_ = 0;
@@ -141,7 +148,5 @@ class PortLedger {
   std::vector<Account> accounts_;  // In order of counter.
   std::vector<ClearCount> clears_;
 };
-
-using Ledger = std::map<PortKey, PortLedger>;
 
 }  // namespace ibfabric

@@ -1,115 +1,124 @@
-// The saved form of a PortLedger, as docs/state.md describes it.
+// The saved form of a PortLedger, as docs/state.proto describes it.
+
+#include <algorithm>
+#include <bit>
 
 #include "collectors/counting/port_ledger.h"
 
 namespace ibfabric {
 namespace {
 
+constexpr Tag kFirstStampTag = 6;
+constexpr std::array kStampMembers = {&ReadStamps::any, &ReadStamps::traffic, &ReadStamps::wait,
+                                      &ReadStamps::lanes, &ReadStamps::first};
+// Lowest bit first.
 constexpr std::array kAccountFlags = {&Account::twin_dead, &Account::narrow_stuck,
                                       &Account::wide_garbage, &Account::narrow_suspect,
                                       &Account::wide_suspect};
-constexpr std::array kStampMembers = {&ReadStamps::any, &ReadStamps::traffic, &ReadStamps::wait,
-                                      &ReadStamps::lanes, &ReadStamps::first};
 
-std::array<std::uint64_t*, 4> values_of(Account& account) {
-  return {&account.narrow.last, &account.narrow.total, &account.wide.last, &account.wide.total};
-}
-
-// The low four bits of the mask say which values follow, and the rest are the flags.
-void encode_account(Account account, Encoder& out) {
-  unsigned mask = 0;
-  unsigned bit = 1;
-  for (const std::uint64_t* value : values_of(account)) {
-    mask |= *value != 0 ? bit : 0;
-    bit <<= 1;
-  }
-  for (const auto flag : kAccountFlags) {
-    mask |= account.*flag ? bit : 0;
-    bit <<= 1;
-  }
-  out.number(account.counter);
-  out.number(mask);
-  for (const std::uint64_t* value : values_of(account)) {
-    if (*value != 0) out.number(*value);
-  }
-}
-
-CounterId decode_counter(Decoder& in) {
-  return in.number(static_cast<CounterId>(counter_table().size() - 1));
-}
-
-void decode_account(Decoder& in, Account& account) {
-  auto mask = in.number<unsigned>();
-  for (std::uint64_t* value : values_of(account)) {
-    *value = (mask & 1U) != 0 ? in.number() : 0;
-    mask >>= 1;
-  }
-  for (const auto flag : kAccountFlags) {
-    account.*flag = (mask & 1U) != 0;
-    mask >>= 1;
-  }
-}
-
-// 0 for never; otherwise one more than the distance from `now`, doubled, and odd if ahead of it.
-std::uint64_t pack_stamp(UnixMillis stamp, UnixMillis now) {
-  if (stamp == 0) return 0;
-  return static_cast<std::uint64_t>(stamp <= now ? (now - stamp + 1) * 2 : (stamp - now) * 2 + 1);
-}
-
-UnixMillis unpack_stamp(UnixMillis packed, UnixMillis now) {
-  if (packed == 0) return 0;
-  return std::clamp(packed % 2 == 0 ? now + 1 - packed / 2 : now + packed / 2, UnixMillis{0},
-                    kLatestUnixMillis);
+template <class Id>
+std::optional<Id> look_up(const std::vector<std::optional<Id>>& list, std::uint64_t position) {
+  if (position >= list.size()) throw InputError("a port refers to a name that is not listed");
+  return list[position];
 }
 
 }  // namespace
 
-void PortLedger::encode(Encoder& out, Instant now, UnixMillis wall_now) const {
-  out.number(features_);
-  out.number(baselined_);
-  if (features_ == feature::kForeignTotals) {
-    out.number(foreign_counters_);
-    out.number(foreign_epoch_);
-  } else {
-    for (std::size_t bank = 0; bank < kBankCount; ++bank) {
-      if (!has_baseline(static_cast<Bank>(bank))) continue;
-      out.number(std::clamp(to_millis(now - read_at_[bank]), UnixMillis{0}, kLatestUnixMillis));
-    }
+void SavedNames::encode(MessageWriter& out) {
+  for (std::size_t id = 0; id < counter_table().size(); ++id) {
+    out.text(1, register_name(static_cast<CounterId>(id)));
   }
-  for (const auto stamp : kStampMembers) out.number(pack_stamp(stamps_.*stamp, wall_now));
-  out.number(accounts_.size());
-  for (const Account& account : accounts_) encode_account(account, out);
-  out.number(clears_.size());
-  for (const ClearCount& count : clears_) {
-    out.number(count.counter);
-    for (const std::uint64_t clears : count.by) out.number(clears);
+  for (std::size_t bank = 0; bank < kBankCount; ++bank) {
+    out.text(2, row_of(static_cast<Bank>(bank)).attribute.name);
   }
 }
 
-PortLedger PortLedger::decode(Decoder& in, Instant saved, UnixMillis wall_saved) {
-  PortLedger port;
-  port.features_ = in.number<Features>();
-  port.baselined_ = in.number<BankSet>();
-  if (port.features_ == feature::kForeignTotals) {
-    port.foreign_counters_ = in.number<std::uint32_t>((1U << kMainCounters) - 1);
-    port.foreign_epoch_ = in.number();
-  } else {
-    for (std::size_t bank = 0; bank < kBankCount; ++bank) {
-      if (!port.has_baseline(static_cast<Bank>(bank))) continue;
-      port.read_at_[bank] = saved - std::chrono::milliseconds(in.number(kLatestUnixMillis));
+SavedNames::SavedNames(const Message& in) {
+  in.for_each_text(1, [&](std::string_view name) {
+    std::optional<CounterId>& known = counters.emplace_back();
+    for (std::size_t id = 0; id < counter_table().size(); ++id) {
+      if (register_name(static_cast<CounterId>(id)) == name) known = static_cast<CounterId>(id);
     }
+  });
+  // A bank with a counter that the writer did not know needs a new baseline.
+  const auto is_listed = [&](CounterId id) {
+    return std::ranges::count(counters, std::optional(id)) != 0;
+  };
+  in.for_each_text(2, [&](std::string_view name) {
+    std::optional<Bank>& known = banks.emplace_back();
+    for (std::size_t index = 0; index < kBankCount; ++index) {
+      const auto bank = static_cast<Bank>(index);
+      if (row_of(bank).attribute.name == name && std::ranges::all_of(counters_in(bank), is_listed))
+        known = bank;
+    }
+  });
+}
+
+void PortLedger::encode(MessageWriter& out, const Moment& time) const {
+  out.number(3, features_);
+  out.number(4, foreign_counters_);
+  out.number(5, foreign_epoch_);
+  for (Tag tag = kFirstStampTag; const auto member : kStampMembers) {
+    if (stamps_.*member != 0) out.signed_number(tag, time.wall - stamps_.*member);
+    ++tag;
   }
-  for (const auto stamp : kStampMembers) {
-    port.stamps_.*stamp = unpack_stamp(in.number(4 * kLatestUnixMillis), wall_saved);
+  for (std::size_t bank = 0; bank < kBankCount; ++bank) {
+    if (!has_baseline(static_cast<Bank>(bank))) continue;
+    MessageWriter baseline(out, 11);
+    baseline.required_number(1, bank);
+    baseline.number(
+        2, std::clamp(to_millis(time.instant - read_at_[bank]), UnixMillis{0}, kLatestUnixMillis));
   }
-  for (std::size_t left = in.count(); left > 0; --left) {
-    decode_account(in, port.find_or_add(decode_counter(in)));
+  for (const Account& account : accounts_) {
+    unsigned flags = 0;
+    for (std::size_t bit = 0; bit < kAccountFlags.size(); ++bit) {
+      flags |= account.*kAccountFlags[bit] ? 1U << bit : 0;
+    }
+    MessageWriter entry(out, 12);
+    entry.required_number(1, account.counter);
+    entry.numbers(0, account.narrow.last, account.narrow.total, account.wide.last,
+                  account.wide.total, flags);
   }
-  port.clears_.resize(in.number(kMaxCounters));
-  for (ClearCount& count : port.clears_) {
-    count.counter = decode_counter(in);
-    for (std::uint64_t& clears : count.by) clears = in.number();
+  for (const ClearCount& count : clears_)
+    MessageWriter(out, 13).numbers(count.counter, count.by[0], count.by[1]);
+}
+
+PortLedger PortLedger::decode(const Message& in, const Moment& time, const SavedNames& names) {
+  PortLedger port;
+  port.features_ = static_cast<Features>(in.number(3));
+  for (std::uint64_t rest = in.number(4); rest != 0; rest &= rest - 1) {
+    const auto id = look_up(names.counters, static_cast<std::uint64_t>(std::countr_zero(rest)));
+    if (id && *id < kMainCounters) port.foreign_counters_ |= 1U << *id;
   }
+  port.foreign_epoch_ = in.number(5);
+  for (Tag tag = kFirstStampTag; const auto member : kStampMembers) {
+    const UnixMillis age =
+        std::clamp(in.signed_number(tag), time.wall - kLatestUnixMillis, time.wall);
+    port.stamps_.*member = in.has(tag++) ? time.wall - age : 0;
+  }
+  in.for_each(11, [&](const Message& baseline) {
+    const std::optional<Bank> bank = look_up(names.banks, baseline.number(1));
+    if (!bank) return;
+    port.baselined_ |= bit_of(*bank);
+    port.read_at_[static_cast<std::size_t>(*bank)] =
+        time.instant - std::chrono::milliseconds(baseline.number(2, kLatestUnixMillis));
+  });
+  in.for_each(12, [&](const Message& entry) {
+    const std::optional<CounterId> counter = look_up(names.counters, entry.number(1));
+    if (!counter) return;
+    Account& account = port.find_or_add(*counter);
+    account.narrow = {entry.number(2), entry.number(3)};
+    account.wide = {entry.number(4), entry.number(5)};
+    for (std::size_t bit = 0; bit < kAccountFlags.size(); ++bit) {
+      account.*kAccountFlags[bit] = (entry.number(6) >> bit & 1U) != 0;
+    }
+  });
+  in.for_each(13, [&](const Message& entry) {
+    if (const std::optional<CounterId> counter = look_up(names.counters, entry.number(1))) {
+      port.clears_.push_back({*counter, {entry.number(2), entry.number(3)}});
+    }
+  });
+  std::ranges::sort(port.clears_, {}, &ClearCount::counter);
   port.mark_served();
   return port;
 }

@@ -1,311 +1,252 @@
 #include "collectors/monitor/fabric_monitor.h"
 
 #include <algorithm>
+#include <utility>
 
-#include "collectors/links/topology_report.h"
-#include "collectors/monitor/rounds.h"
-#include "collectors/monitor/saved_fabric.h"
-#include "collectors/monitor/snapshot_builder.h"
-#include "collectors/port_counters/counter_report.h"
-#include "collectors/reading/extra_reads.h"
+#include "collectors/counting/counter_report.h"
 #include "collectors/reading/foreign_import.h"
-#include "collectors/reading/port_sweep.h"
-#include "fabric/subnet/connection.h"
+#include "collectors/reading/optional_banks.h"
 
 namespace ibfabric {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::array kOptionalCounters = {CollectorId::kDetails, CollectorId::kFec,
-                                          CollectorId::kLanes};
-// A sweep that finds trouble waits this long, at most, to publish its cause along with it.
-constexpr Duration kLongestWaitForLinkChecks = 1s;
 // What has been read is published after one interval, or after this long if that is shorter.
 constexpr Duration kShortestSweepDeadline = 10s;
-constexpr std::string_view kLockedOutProblem =
-    "other nodes answer SMPs but no performance MAD: make this host a full member of their "
-    "partition, or set --fabric.p-key";
+// How long a sweep waits for the last visits, once all have begun. It covers the retries of a
+// node that has just died.
+constexpr Duration kPatienceWithStragglers = 2s;
+constexpr std::size_t kAmpleSavedBytesPerPort = 400;
 
 }  // namespace
 
-class FabricMonitor::Parts final : public FabricAccess {
- public:
-  Parts(Transport& transport, Discoverer& discoverer, MonitorOptions options,
-        std::vector<std::unique_ptr<FabricCollector>> collectors,
-        std::unique_ptr<CounterSource> source)
-      : pipeline_(transport, options.pipeline),
-        state_(std::move(options)),
-        collectors_(std::move(collectors)),
-        source_(std::move(source)),
-        connection_(pipeline_, discoverer, state_, links_) {
-    for (const auto& collector : collectors_) {
-      rounds_.add(
-          collector->id(), [this, &collector] { return collector->collect(*this); },
-          [this, &collector] { return collector->between_rounds(*this); });
-    }
-    if (source_) return;
-    for (const CollectorId id : kOptionalCounters) {
-      rounds_.add(id, [this, id] { return ports_.read_optional_counters(id); });
-    }
-  }
-
-  Pipeline& pipeline() override { return pipeline_; }
-  const MonitorOptions& options() const override { return state_.options; }
-  const Topology& topology() const override { return state_.inventory.topology(); }
-  const Routes& routes() override { return state_.inventory.routes(); }
-  void distrust_lids() override { state_.distrust_lids(); }
-
-  SavedFabric saved_form() { return {pipeline_, state_, policy_, collectors_}; }
-
-  bool has_swept() const { return state_.stats.sweeps != 0; }
-
-  std::optional<SweepResult> run_until(Instant limit) {
-    for (Instant now = pipeline_.now();; now = pipeline_.now()) {
-      if (!sweep_ && (sweep_requested_ || now >= next_sweep_)) start_sweep(now);
-      if (sweep_ && sweep_->done()) {
-        sweep_.reset();
-        rounds_.sweep_ended();
-        return publish();
-      }
-      if (now >= limit) return std::nullopt;
-      pipeline_.run_once(std::min({limit, start_due_work(now), sweep_ ? limit : next_sweep_}));
-    }
-  }
-
-  SweepResult read_once() {
-    state_.raw_values = true;
-    state_.options.clear = ClearMode::kNever;
-    state_.options.retention = std::chrono::milliseconds(kLatestUnixMillis);
-    for (const Task<> sweeping = sweep(); !sweeping.done();) {
-      pipeline_.run_once(std::min(start_due_work(pipeline_.now()), pipeline_.now() + 1s));
-    }
-    if (connected_ && state_.stats.fabric_up) pipeline_.run(collect_once());
-    return publish();
-  }
-
-  void reconfigure(MonitorOptions options) {
-    if (sweep_started_) next_sweep_ += options.sweep_interval - state_.options.sweep_interval;
-    next_sweep_ = std::max(next_sweep_, pipeline_.now());
-    if (options.node_names != state_.options.node_names) state_.inventory.names_changed();
-    pipeline_.set_options(options.pipeline);
-    state_.options = std::move(options);
-  }
-
-  void set_paused(bool paused) {
-    if (std::exchange(state_.stats.paused, paused) == paused) return;
-    sweep_.reset();
-    rounds_.cancel();
-    ports_.cancel();
-    extra_reads_.cancel();
-    links_.cancel();
-    connection_.cancel_discovery();
-    connected_ = false;
-    sweep_requested_ = true;
-  }
-
-  void sweep_now() { sweep_requested_ = true; }
-
- private:
-  // The schedule is fixed: a long sweep does not shift it, and the slots it overruns are skipped.
-  void start_sweep(Instant now) {
-    const Duration interval = state_.options.sweep_interval;
-    if (!sweep_started_) next_sweep_ = now;
-    if (now >= next_sweep_) {
-      const auto missed = (now - next_sweep_) / interval;
-      // The first one includes a discovery.
-      if (state_.stats.sweeps > 1)
-        state_.stats.skipped_sweeps += static_cast<std::uint64_t>(missed);
-      next_sweep_ += interval * (missed + 1);
-    }
-    sweep_started_ = true;
-    sweep_requested_ = false;
-    sweep_ = state_.stats.paused ? Task<>() : sweep();
-  }
-
-  Instant start_due_work(Instant now) {
-    const bool active = connected_ && pipeline_.is_open();
-    Instant wake = connection_.advance_discovery(now, active);
-    const bool rounds_may_start = active && state_.stats.sweeps != 0 && !state_.raw_values;
-    wake = std::min(wake, rounds_.advance(now, rounds_may_start));
-    if (!active) return wake;
-    ports_.start_due_work();
-    links_.start_due_work();
-    return std::min(wake, extra_reads_.start_due_work(now));
-  }
-
-  Task<> sweep() {
-    MonitorStats& stats = state_.stats;
-    // The P_Key may have moved to another place in the port's table.
-    if (state_.locked_out) pipeline_.close();
-    std::string problem = co_await connection_.check();
-    connected_ = problem.empty();
-    if (!connected_) {
-      rounds_.cancel();
-      ports_.cancel();
-    }
-    if (!connected_ && source_) stats.discovery_problem = problem;
-
-    const Instant started = pipeline_.now();
-    const Duration allowed =
-        state_.raw_values ? 24h : std::max(state_.options.sweep_interval, kShortestSweepDeadline);
-    if (source_) {
-      problem = import_totals(*source_, state_, links_);
-    } else if (connected_) {
-      policy_.begin_sweep(started);
-      co_await ports_.read_main_counters(started + allowed);
-      policy_.end_sweep(started, pipeline_.now());
-    }
-    const Duration duration = pipeline_.now() - started;
-    if (connected_) {
-      const auto links_checked = [&] { return links_.caught_up(); };
-      co_await pipeline_.wait_for(
-          links_checked,
-          pipeline_.now() + std::min(kLongestWaitForLinkChecks, state_.options.sweep_interval / 4));
-    }
-    if (connected_ && !source_) {
-      co_await connection_.check_lids();
-      reader_.agents().notice_moved_lids();
-      const Task<> verifying = ports_.verify_unserved_readings();
-      const auto verified = [&] { return verifying.done(); };
-      co_await pipeline_.wait_for(verified, pipeline_.now() + allowed / 2);
-      ports_.count_ports();
-      state_.locked_out = state_.last_remote_answer < started && has_silent_agent_on_live_node();
-      if (state_.locked_out) problem = kLockedOutProblem;
-      if (!pipeline_.is_open()) problem = kDeviceLostProblem;
-    }
-    if (connected_ && !state_.raw_values) links_.recheck_troubled_links();
-
-    stats.fabric_up = problem.empty();
-    stats.problem = problem;
-    if (!stats.fabric_up) co_return;
-    reader_.agents().report_silences();
-    ++stats.sweeps;
-    stats.last_sweep_duration = duration;
-    stats.last_sweep_time = pipeline_.wall_time();
-  }
-
-  bool has_silent_agent_on_live_node() const {
-    return std::ranges::any_of(state_.agents, [&](const auto& entry) {
-      return entry.second.silent && entry.second.answers_smps &&
-             entry.first.guid != topology().local.guid;
-    });
-  }
-
-  // SL2VL is left to its own command: it can take hours.
-  Task<> collect_once() {
-    const CollectorSet on = state_.options.collectors;
-    for (const CollectorId id : kOptionalCounters) {
-      if (on.has(id) && !source_) co_await ports_.read_optional_counters(id);
-    }
-    for (const auto& collector : collectors_) {
-      if (on.has(collector->id()) && collector->id() != CollectorId::kSl2vl) {
-        co_await collector->collect(*this);
-      }
-    }
-  }
-
-  SweepResult publish() {
-    const UnixMillis now = pipeline_.wall_time();
-    reader_.agents().withdraw_unverified_counts();
-    update_stats();
-    // Saved totals are served only once a sweep has checked the topology that was saved with them.
-    if (state_.stats.sweeps == 0) {
-      auto empty = std::make_shared<FabricSnapshot>(FabricSnapshot{now, state_.stats});
-      empty->topology = std::make_shared<Topology>();
-      return {std::move(empty)};
-    }
-    forget_expired_ports(now);
-    SweepResult result{build_snapshot(state_, pipeline_.now(), now)};
-    const CollectorSet on = state_.options.collectors;
-    if (on.has(CollectorId::kLinks))
-      result.reports.push_back(make_topology_report(result.snapshot));
-    result.reports.push_back(make_counter_report(result.snapshot));
-    for (const auto& collector : collectors_) {
-      if (on.has(collector->id())) result.reports.push_back(collector->report(result.snapshot));
-    }
-    if (source_) result.reports.push_back(source_->report(now));
-    std::erase(result.reports, nullptr);
-    if (!state_.raw_values) result.state = saved_form().encode();
-    result.events = std::exchange(state_.events, {});
-    return result;
-  }
-
-  void update_stats() {
-    MonitorStats& stats = state_.stats;
-    stats.mads = pipeline_.stats();
-    for (std::size_t scope = 0; scope < stats.clear_roles.size(); ++scope) {
-      for (std::size_t type = 0; type < kNodeTypes; ++type) {
-        const ClearDomain domain =
-            domain_of(static_cast<ClearScope>(scope), static_cast<NodeType>(type));
-        stats.clear_roles[scope][type] = source_ ? ClearRole::kNever : policy_.role(domain);
-      }
-    }
-    stats.collectors.clear();
-    for (const CollectorId id : {CollectorId::kPortCounters, CollectorId::kExtendedCounters}) {
-      if (!state_.options.collectors.has(id)) continue;
-      const bool success = stats.fabric_up && (stats.ports_read != 0 || stats.ports_failed == 0);
-      stats.collectors.push_back({id, success, stats.last_sweep_duration});
-    }
-    rounds_.append_statuses(stats.collectors);
-  }
-
-  void forget_expired_ports(UnixMillis now) {
-    state_.inventory.set_time(now);
-    const bool any_expired = state_.inventory.settle(
-        state_.options.retention, [&](PortKey port) { return state_.ledger[port].stamps().any; });
-    if (!any_expired) return;
-    std::erase_if(state_.ledger, [&](const auto& entry) {
-      return entry.second.busy == 0 && topology().find(entry.first) == nullptr;
-    });
-    std::erase_if(state_.agents,
-                  [&](const auto& entry) { return topology().find(entry.first.guid) == nullptr; });
-    reader_.watch().forget_absent_ports();
-  }
-
-  // Tasks refer to what is declared before them, and are destroyed first.
-  Pipeline pipeline_;
-  FabricState state_;
-  std::vector<std::unique_ptr<FabricCollector>> collectors_;
-  std::unique_ptr<CounterSource> source_;
-  ClearPolicy policy_{state_.options};
-  LinkChecker links_{pipeline_, state_};
-  FabricConnection connection_;
-  PortReader reader_{pipeline_, state_, policy_, links_};
-  PortSweep ports_{pipeline_, state_, reader_};
-  ExtraReads extra_reads_{pipeline_, state_, reader_};
-  Rounds rounds_{state_.options};
-  std::optional<Task<>> sweep_;
-  Instant next_sweep_{};
-  bool sweep_started_ = false;
-  bool sweep_requested_ = true;
-  bool connected_ = false;
-};
-
 FabricMonitor::FabricMonitor(Transport& transport, Discoverer& discoverer, MonitorOptions options,
-                             std::vector<std::unique_ptr<FabricCollector>> collectors,
                              std::unique_ptr<CounterSource> source)
-    : parts_(std::make_unique<Parts>(transport, discoverer, std::move(options),
-                                     std::move(collectors), std::move(source))) {}
-
-FabricMonitor::~FabricMonitor() = default;
-
-void FabricMonitor::restore(std::string_view state) { parts_->saved_form().decode(state); }
-
-std::string FabricMonitor::state() const {
-  return parts_->has_swept() ? parts_->saved_form().encode() : std::string();
+    : options_(std::move(options)),
+      subnet_(transport, discoverer, options_),
+      source_(std::move(source)) {
+  for (const CollectorId id : all_collectors()) {
+    Collector* collector =
+        id->make != nullptr ? (collectors_[id->name] = id->make()).get() : nullptr;
+    // Another poller's totals are taken so that no performance MAD has to be sent.
+    if (!options_.intervals.contains(id) || (source_ && optional_banks_of(id) != 0)) continue;
+    rounds_.add(
+        id, [this, id] { return collect(id); },
+        [this, collector] {
+          return collector != nullptr ? collector->between_rounds(subnet_, options_) : Task<>();
+        });
+  }
 }
 
 std::optional<SweepResult> FabricMonitor::run_until(Instant limit) {
-  return parts_->run_until(limit);
+  for (Instant now = subnet_.now();; now = subnet_.now()) {
+    if (!sweep_ && (sweep_requested_ || now >= next_sweep_)) start_sweep(now);
+    if (sweep_ && sweep_->done()) {
+      sweep_.reset();
+      rounds_.sweep_ended();
+      SweepResult result = publish(ServedValues::kTotals);
+      result.state = state();
+      return result;
+    }
+    if (now >= limit) return std::nullopt;
+    const Instant next_round = rounds_.advance(now, subnet_.is_connected() && has_seen_fabric_);
+    subnet_.pipeline().run_once(std::min(
+        {limit, next_round, start_due_work(now), sweep_ ? limit : next_sweep_.value_or(limit)}));
+  }
 }
 
-SweepResult FabricMonitor::read_once() { return parts_->read_once(); }
+SweepResult FabricMonitor::read_once() {
+  options_.clear = ClearMode::kNever;
+  options_.retention = std::chrono::milliseconds(kLatestUnixMillis);
+  const auto finish = [this](const auto& task) {
+    while (!task.done())
+      subnet_.pipeline().run_once(std::min(start_due_work(subnet_.now()), subnet_.now() + 1s));
+  };
+  finish(sweep(24h, 24h));
+  for (const CollectorId id : rounds_.collectors()) {
+    const bool can_ask = sweep_stats_.fabric_up && subnet_.is_connected();
+    if (can_ask && id->in_once && options_.collectors.has(id)) finish(collect(id));
+  }
+  return publish(ServedValues::kRegisters);
+}
 
-void FabricMonitor::reconfigure(MonitorOptions options) { parts_->reconfigure(std::move(options)); }
+void FabricMonitor::reconfigure(MonitorOptions options) {
+  if (next_sweep_) {
+    next_sweep_ =
+        std::max(*next_sweep_ + options.sweep_interval - options_.sweep_interval, subnet_.now());
+  }
+  options_ = std::move(options);
+  subnet_.options_changed();
+}
 
-void FabricMonitor::set_paused(bool paused) { parts_->set_paused(paused); }
+void FabricMonitor::set_paused(bool paused) {
+  if (std::exchange(paused_, paused) == paused) return;
+  sweep_.reset();
+  rounds_.cancel();
+  ports_.cancel();
+  extra_reads_.cancel();
+  subnet_.pause();
+  sweep_requested_ = true;
+}
 
-void FabricMonitor::sweep_now() { parts_->sweep_now(); }
+// The schedule is fixed: a long sweep does not shift it, and the slots it overruns are skipped.
+void FabricMonitor::start_sweep(Instant now) {
+  const Instant due = next_sweep_.value_or(now);
+  if (now >= due) {
+    const auto missed = (now - due) / options_.sweep_interval;
+    if (next_sweep_ && has_seen_fabric_ && !std::exchange(after_first_sweep_, false)) {
+      sweep_stats_.skipped_sweeps += static_cast<std::uint64_t>(missed);
+    }
+    next_sweep_ = due + options_.sweep_interval * (missed + 1);
+  }
+  sweep_requested_ = false;
+  const Duration allowed = std::max(options_.sweep_interval, kShortestSweepDeadline);
+  sweep_ = paused_ ? Task<>() : sweep(allowed, kPatienceWithStragglers);
+}
+
+Instant FabricMonitor::start_due_work(Instant now) {
+  const Instant wake = subnet_.start_due_work(now);
+  if (!subnet_.is_connected()) return wake;
+  ports_.start_due_work();
+  return std::min(wake, extra_reads_.start_due_work(now));
+}
+
+Task<> FabricMonitor::sweep(Duration allowed, Duration patience) {
+  std::string problem = co_await subnet_.connect();
+  if (!problem.empty()) {
+    rounds_.cancel();
+    ports_.cancel();
+  }
+  if (source_) {
+    const Instant started = subnet_.now();
+    const ImportResult imported = import_totals(*source_, subnet_, totals_);
+    sweep_stats_.last_sweep_duration = subnet_.now() - started;
+    sweep_stats_.ports_read = imported.ports;
+    sweep_stats_.discovery_problem = std::exchange(problem, imported.problem);
+    if (subnet_.is_connected()) co_await subnet_.follow_up_sweep();
+    if (subnet_.is_connected()) subnet_.end_sweep(started);
+  } else if (problem.empty()) {
+    problem = co_await read_ports(allowed, patience);
+  }
+  has_seen_fabric_ |= subnet_.is_connected() || problem.empty();
+  sweep_stats_.fabric_up = problem.empty();
+  sweep_stats_.problem = problem;
+  if (!problem.empty()) co_return;
+  ++sweep_stats_.sweeps;
+  sweep_stats_.last_sweep_time = subnet_.wall_time();
+}
+
+Task<std::string> FabricMonitor::read_ports(Duration allowed, Duration patience) {
+  const Instant started = subnet_.now();
+  const bool in_time = co_await ports_.run(started + allowed, patience);
+  sweep_stats_.skipped_sweeps += in_time ? 0 : 1;
+  sweep_stats_.last_sweep_duration = subnet_.now() - started;
+  watch_.sweep_ended(subnet_.now() - started, subnet_.topology());
+
+  co_await subnet_.follow_up_sweep();
+  const Task<> verifying = agents_.verify_unserved_readings();
+  const auto verified = [&] { return verifying.done(); };
+  co_await subnet_.pipeline().wait_for(verified, subnet_.now() + allowed / 2);
+  const PortTally tally = ports_.take_tally();
+  sweep_stats_.ports_read = tally.read;
+  sweep_stats_.ports_failed = tally.failed;
+  sweep_stats_.ports_late = tally.late;
+  co_return subnet_.end_sweep(started);
+}
+
+Task<bool> FabricMonitor::collect(CollectorId id) {
+  const bool counted =
+      co_await read_optional_banks(optional_banks_of(id), subnet_, totals_, agents_, reader_);
+  if (id->make == nullptr) co_return counted;
+  const bool collected = co_await collectors_[id->name]->collect(subnet_, options_);
+  co_return counted&& collected;
+}
+
+SweepResult FabricMonitor::publish(ServedValues values) {
+  agents_.withdraw_unverified_counts();
+  auto snapshot = std::make_shared<FabricSnapshot>(FabricSnapshot{subnet_.wall_time(), stats()});
+  snapshot->topology =
+      has_seen_fabric_ ? subnet_.publish([&](PortKey port) { return totals_[port].stamps().any; })
+                       : std::make_shared<const Topology>();
+  snapshot->findings = findings_.assess(*snapshot, options_.expected_topology);
+  SweepResult result{snapshot};
+  if (!has_seen_fabric_) return result;
+
+  add_ports(*snapshot, subnet_, totals_, ports_, options_, values);
+  result.events = totals_.publish(subnet_.topology());
+  std::ranges::copy(subnet_.take_events(), std::back_inserter(result.events));
+  std::ranges::stable_sort(result.events, {}, &FabricEvent::before);
+  for (const CollectorId id : all_collectors()) {
+    if (!options_.collectors.has(id)) continue;
+    result.reports.push_back(make_counter_report(snapshot, id));
+    if (id->make != nullptr)
+      result.reports.push_back(collectors_[id->name]->report(snapshot, result.events));
+  }
+  if (source_) result.reports.push_back(source_->report(snapshot->time));
+  std::erase(result.reports, nullptr);
+  return result;
+}
+
+MonitorStats FabricMonitor::stats() const {
+  MonitorStats stats = sweep_stats_;
+  static_cast<SubnetStats&>(stats) = subnet_.stats();
+  // With another poller's totals, a fabric that cannot be reached only leaves the topology unknown.
+  if (!sweep_stats_.discovery_problem.empty())
+    stats.discovery_problem = sweep_stats_.discovery_problem;
+  stats.paused = paused_;
+  stats.extra_reads = extra_reads_.count();
+  stats.clears = watch_.clears();
+  stats.discarded_readings = totals_.discards();
+  stats.discarded_readings[static_cast<std::size_t>(Discard::kWrongNode)] += stats.wrong_nodes;
+  stats.discarded_readings[static_cast<std::size_t>(Discard::kUnverified)] +=
+      stats.unverified_nodes;
+  for (std::size_t domain = 0; domain < kClearDomains; ++domain) {
+    stats.clear_roles[domain / kNodeTypes][domain % kNodeTypes] =
+        source_ ? ClearRole::kNever : policy_.role(static_cast<ClearDomain>(domain));
+  }
+  for (const CollectorId id : {&kPortCountersCollector, &kExtendedCountersCollector}) {
+    const bool success = stats.fabric_up && (stats.ports_read != 0 || stats.ports_failed == 0);
+    if (options_.collectors.has(id))
+      stats.collectors.push_back({id, success, stats.last_sweep_duration});
+  }
+  rounds_.append_statuses(stats.collectors);
+  return stats;
+}
+
+// The message FabricState of docs/state.proto.
+std::string FabricMonitor::state() {
+  std::string bytes;
+  if (!has_seen_fabric_) return bytes;
+  // Untouched pages cost nothing, whereas growing would hold two copies at once.
+  bytes.reserve(totals_.ledgers().size() * kAmpleSavedBytesPerPort);
+  const Moment now = subnet_.moment();
+  MessageWriter out(bytes);
+  out.number(1, now.wall);
+  out.message(2, [&](MessageWriter& part) { subnet_.topology().encode(part); });
+  out.message(3, [&](MessageWriter& part) { totals_.encode(part, now); });
+  out.message(4, [&](MessageWriter& part) { policy_.encode(part, now.instant); });
+  for (const auto& collector : collectors_) {
+    MessageWriter section(out, 5);
+    section.text(1, collector.first);
+    section.message(2, [&](MessageWriter& part) { collector.second->save(part); });
+  }
+  return bytes;
+}
+
+void FabricMonitor::restore(std::string_view state) {
+  const Message in(state);
+  const Moment now = subnet_.moment();
+  const UnixMillis wall_saved = in.number(1, kLatestUnixMillis);
+  const std::chrono::milliseconds downtime(std::max(UnixMillis{0}, now.wall - wall_saved));
+  const Moment saved{now.instant - downtime, wall_saved};
+  subnet_.restore(Topology::decode(in.message(2)), saved.wall);
+  totals_.decode(in.message(3), saved, now);
+  policy_.decode(in.message(4), saved.instant, now.instant);
+  in.for_each(5, [&](const Message& section) {
+    const auto collector = collectors_.find(section.text(1));
+    if (collector != collectors_.end()) collector->second->restore(section.message(2));
+  });
+}
 
 }  // namespace ibfabric

@@ -1,24 +1,22 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "collectors/fabric_collector.h"
-#include "collectors/fabric_event.h"
-#include "collectors/fabric_snapshot.h"
-#include "collectors/monitor_options.h"
-#include "collectors/reading/counter_source.h"
-#include "fabric/discovery/discovery.h"
-#include "fabric/mad/transport.h"
+#include "collectors/collector.h"
+#include "collectors/links/findings_report.h"
+#include "collectors/monitor/rounds.h"
+#include "collectors/monitor/snapshot_builder.h"
+#include "collectors/reading/extra_reads.h"
 
 namespace ibfabric {
 
 struct SweepResult {
   std::shared_ptr<const FabricSnapshot> snapshot;
-  // The snapshot's counters and link series, then those of each collector that is on.
+  // Of each collector that is on.
   std::vector<std::shared_ptr<const Report>> reports;
   // To be saved before the reports are served. Empty while there is nothing new to save.
   std::string state;
@@ -30,17 +28,16 @@ class FabricMonitor {
  public:
   // Counters come from `source` if there is one, and otherwise from the ports themselves.
   FabricMonitor(Transport& transport, Discoverer& discoverer, MonitorOptions options,
-                std::vector<std::unique_ptr<FabricCollector>> collectors = {},
                 std::unique_ptr<CounterSource> source = nullptr);
   FabricMonitor(const FabricMonitor&) = delete;
   FabricMonitor& operator=(const FabricMonitor&) = delete;
-  ~FabricMonitor();
+  ~FabricMonitor() = default;
 
   // Only before the first run. Throws InputError, after which this monitor must not be used.
   void restore(std::string_view state);
 
   // What a result's state would be now, for a clean stop. Empty before the first sweep.
-  std::string state() const;
+  std::string state();
 
   // Returns at `limit`, or earlier with a result. There is one result every sweep interval, also
   // while paused and while the fabric is down.
@@ -53,11 +50,40 @@ class FabricMonitor {
   void reconfigure(MonitorOptions options);
   // While paused, no MAD is sent.
   void set_paused(bool paused);
-  void sweep_now();
+  void sweep_now() { sweep_requested_ = true; }
 
  private:
-  class Parts;
-  std::unique_ptr<Parts> parts_;
+  void start_sweep(Instant now);
+  Instant start_due_work(Instant now);
+  Task<> sweep(Duration allowed, Duration patience);
+  Task<std::string> read_ports(Duration allowed, Duration patience);
+  Task<bool> collect(CollectorId id);
+  SweepResult publish(ServedValues values);
+  MonitorStats stats() const;
+
+  // Each part owns its data, and may use only the parts above it. Tasks are destroyed first.
+  MonitorOptions options_;
+  Subnet subnet_;
+  Totals totals_;
+  std::unique_ptr<CounterSource> source_;
+  ClearPolicy policy_{options_};
+  RegisterWatch watch_{options_, policy_};
+  CounterAgents agents_{subnet_, totals_};
+  PortReader reader_{subnet_, totals_, agents_, policy_, watch_};
+  PortSweep ports_{subnet_, totals_, agents_, reader_, policy_, options_};
+  ExtraReads extra_reads_{subnet_, totals_, agents_, reader_, watch_, options_};
+  FindingsCache findings_;
+  std::map<std::string_view, std::unique_ptr<Collector>> collectors_;  // By name.
+  Rounds rounds_{options_};
+  std::optional<Task<>> sweep_;
+
+  std::optional<Instant> next_sweep_;
+  bool sweep_requested_ = true;
+  bool paused_ = false;
+  // Saved totals are served only once the topology that was saved with them has been checked.
+  bool has_seen_fabric_ = false;
+  bool after_first_sweep_ = true;  // That includes a discovery, so its overrun does not count.
+  MonitorStats sweep_stats_;       // The parts' own are added when it is published.
 };
 
 }  // namespace ibfabric

@@ -11,23 +11,7 @@ void Rounds::add(CollectorId id, std::function<Task<bool>()> start,
 }
 
 void Rounds::sweep_ended() {
-  for (Round& round : rounds_) round.between_is_due = round.start_between != nullptr;
-}
-
-Duration Rounds::interval_of(CollectorId id) const {
-  const CollectorIntervals& intervals = options_.intervals;
-  switch (id) {
-    case CollectorId::kDetails:
-      return intervals.details;
-    case CollectorId::kFec:
-      return intervals.fec;
-    case CollectorId::kLanes:
-      return intervals.lanes;
-    case CollectorId::kSl2vl:
-      return intervals.sl2vl;
-    default:
-      return intervals.subnet_manager;
-  }
+  for (Round& round : rounds_) round.between_is_due = true;
 }
 
 Instant Rounds::advance(Instant now, bool may_start) {
@@ -40,7 +24,9 @@ Instant Rounds::advance(Instant now, bool may_start) {
       round.status.reset();
       continue;
     }
-    const auto due = [&] { return round.started ? *round.started + interval_of(round.id) : now; };
+    const auto due = [&] {
+      return round.started ? *round.started + options_.interval_of(round.id) : now;
+    };
     if (!round.running && may_start && now >= due()) {
       round.running_between = {};
       round.started = now;
@@ -66,6 +52,12 @@ void Rounds::cancel() {
     round.running.reset();
     round.started.reset();
   }
+}
+
+std::vector<CollectorId> Rounds::collectors() const {
+  std::vector<CollectorId> ids(rounds_.size());
+  std::ranges::transform(rounds_, ids.begin(), &Round::id);
+  return ids;
 }
 
 void Rounds::append_statuses(std::vector<CollectorStatus>& statuses) const {

@@ -23,6 +23,7 @@ class Rounds {
   // Rounds that are cut short start again as soon as they may.
   void cancel();
   // Of the collectors that are on and have finished a round.
+  std::vector<CollectorId> collectors() const;
   void append_statuses(std::vector<CollectorStatus>& statuses) const;
 
  private:
@@ -36,8 +37,6 @@ class Rounds {
     std::optional<Instant> started;
     std::optional<CollectorStatus> status;
   };
-
-  Duration interval_of(CollectorId id) const;
 
   const MonitorOptions& options_;
   std::vector<Round> rounds_;

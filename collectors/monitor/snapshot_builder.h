@@ -1,13 +1,16 @@
 #pragma once
 
-#include <memory>
-
-#include "collectors/reading/fabric_state.h"
+#include "collectors/reading/port_sweep.h"
 
 namespace ibfabric {
 
-// Copies what a scrape needs out of the monitor's mutable state.
-std::shared_ptr<const FabricSnapshot> build_snapshot(FabricState& state, Instant now,
-                                                     UnixMillis wall_now);
+enum class ServedValues : std::uint8_t {
+  kTotals,
+  kRegisters,  // As the hardware holds them, and with no read times.
+};
+
+// Fills in a row for each port of the snapshot's topology.
+void add_ports(FabricSnapshot& snapshot, const Subnet& subnet, const Totals& totals,
+               const PortSweep& sweep, const MonitorOptions& options, ServedValues values);
 
 }  // namespace ibfabric

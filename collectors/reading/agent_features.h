@@ -2,61 +2,35 @@
 
 #include <optional>
 
-#include "collectors/counting/port_ledger.h"
+#include "collectors/counting/counter_table.h"
 
 namespace ibfabric {
 
-// What is known of a performance agent: one serves a whole switch, or one port of another node.
-struct Agent {
-  // Takes an answer to ClassPortInfo, or 0 for a refusal. A booting device refuses what it has, so
-  // a feature is given up only when it has been missing for minutes.
-  void learn_features(Features offered, Instant now);
-  // It is asked again after a boot's time, and then more and more rarely.
-  void note_unsupported(BankSet banks, Instant now);
+// Which registers a performance agent has. A booting device refuses what it has, so a feature is
+// given up only when it has been missing for minutes.
+class AgentFeatures {
+ public:
+  // Nothing until the agent has been asked.
+  std::optional<Features> current() const { return current_; }
+  Features seen() const { return seen_; }
+  bool is_due(Instant now) const { return !current_ || now >= due_; }
+  bool refuses_wide() const { return wide_refused_since_.has_value(); }
+
+  // What an earlier run has seen.
+  void remember(Features features);
+  // Takes an answer to ClassPortInfo, or 0 for a refusal.
+  void learn(Features offered, Instant now);
+  // How a request for PortCountersExtended went.
+  void note_wide(bool answered, Instant now);
   // Whatever answers next may be other firmware, or another device.
-  void forget_answers();
+  void forget();
 
-  bool is_unreachable() const { return silent && !answers_smps; }
-  // Its counters cannot be read, or cannot be shown to be its own.
-  bool is_failing() const { return silent || failed_visits >= 2; }
-
-  std::optional<Features> features;
-  Features features_seen = 0;
-  Instant features_due{};
-  std::optional<Instant> fewer_features_since;
-  std::optional<Instant> wide_refused_since;
-  bool has_dead_twin = false;
-
-  BankSet unsupported = 0;
-  Instant unsupported_until{};
-  Duration unsupported_for{};
-  // Some agents drop a request for an attribute that they lack, instead of refusing it.
-  BankSet answered = 0;
-  BankSet ignored_once = 0;
-  std::uint8_t tick_requests = 0;
-  std::optional<std::uint8_t> tick;
-
-  bool silent = false;       // To performance MADs.
-  bool answers_smps = true;  // Of a silent agent, false until that is shown.
-  bool reported_unreachable = false;
-  Instant silent_since{};
-  Instant last_lost_smp = Instant::min();
-  UnixMillis last_silence = 0;
-
-  // Replies name no GUID, so a LID is only as good as its last check.
-  Lid verified_lid = 0;
-  Instant verified_at{};
-  Lid former_lid = 0;  // The last one verified, even if that no longer holds.
-  bool has_unserved_readings = false;
-
-  // A visit reads each of its ports once.
-  bool visit_pending = false;
-  bool visited_since_publication = false;
-  bool was_slow = false;
-  int port_timeouts = 0;
-  int failed_visits = 0;  // In a row.
-  int ports_read = 0;     // In the last visit, like the next.
-  int ports_failed = 0;
+ private:
+  std::optional<Features> current_;
+  Features seen_ = 0;
+  Instant due_{};
+  std::optional<Instant> fewer_since_;
+  std::optional<Instant> wide_refused_since_;
 };
 
 }  // namespace ibfabric

@@ -2,14 +2,17 @@
 
 #include <string>
 
-#include "collectors/reading/counter_source.h"
-#include "collectors/reading/fabric_state.h"
-#include "fabric/subnet/link_checker.h"
+#include "collectors/counting/totals.h"
+#include "fabric/subnet/subnet.h"
 
 namespace ibfabric {
 
-// A sweep that sends no performance MAD: it records another poller's totals. Returns the source's
-// problem, or an empty string.
-std::string import_totals(CounterSource& source, FabricState& state, LinkChecker& links);
+struct ImportResult {
+  std::string problem;  // The source's, or empty.
+  std::uint64_t ports = 0;
+};
+
+// A sweep that sends no performance MAD: it records another poller's totals.
+ImportResult import_totals(CounterSource& source, Subnet& subnet, Totals& totals);
 
 }  // namespace ibfabric

@@ -4,32 +4,26 @@
 #include <vector>
 
 #include "collectors/clearing/register_watch.h"
-#include "collectors/reading/agent_client.h"
+#include "collectors/reading/counter_agents.h"
 
 namespace ibfabric {
 
 enum class Visit : std::uint8_t {
   kRead,
   kFailed,
+  kTimedOut,     // For the main counters. It may be this port alone.
   kAgentFailed,  // Its other ports would fare no better.
 };
 
 // The conversation with one port: read, check what is doubtful, record, and clear what is due.
 class PortReader {
  public:
-  PortReader(Pipeline& pipeline, FabricState& state, ClearPolicy& policy, LinkChecker& links)
-      : pipeline_(pipeline),
-        state_(state),
-        policy_(policy),
-        links_(links),
-        agents_(pipeline, state, policy, links),
-        watch_(state, policy) {}
+  PortReader(Subnet& subnet, Totals& totals, CounterAgents& agents, ClearPolicy& policy,
+             RegisterWatch& watch)
+      : subnet_(subnet), totals_(totals), agents_(agents), policy_(policy), watch_(watch) {}
 
-  // Of `banks`, it reads those that the agent has. At most three.
-  Task<Visit> visit(Target target, BankSet banks);
-
-  AgentClient& agents() { return agents_; }
-  RegisterWatch& watch() { return watch_; }
+  // The agent must be ready. Of `banks`, it reads those that the agent has.
+  Task<Visit> visit(const Target& target, PortLedger& ledger, BankSet banks);
 
  private:
   struct Fetched {
@@ -49,13 +43,11 @@ class PortReader {
               bool beside_narrow);
   Task<> clear(Target target, PortLedger& ledger, Bank bank);
 
-  Pipeline& pipeline_;
-  FabricState& state_;
+  Subnet& subnet_;
+  Totals& totals_;
+  CounterAgents& agents_;
   ClearPolicy& policy_;
-  LinkChecker& links_;
-  AgentClient agents_;
-  RegisterWatch watch_;
-  std::vector<RegisterChange> changes_;  // Scratch space, never held across a wait.
+  RegisterWatch& watch_;
 };
 
 }  // namespace ibfabric

@@ -2,38 +2,51 @@
 
 #include <deque>
 #include <list>
-#include <set>
-#include <vector>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "collectors/reading/port_reader.h"
 
 namespace ibfabric {
 
-// Visits every port that can be reached: for the main counters, or for an optional collector's.
+struct PortTally {
+  std::uint64_t read = 0;
+  std::uint64_t failed = 0;
+  std::uint64_t late = 0;
+};
+
+// Reads the main counters of every port that can be reached, agent by agent.
 class PortSweep {
  public:
-  PortSweep(Pipeline& pipeline, FabricState& state, PortReader& reader)
-      : pipeline_(pipeline), state_(state), reader_(reader) {}
+  PortSweep(Subnet& subnet, Totals& totals, CounterAgents& agents, PortReader& reader,
+            ClearPolicy& policy, const MonitorOptions& options)
+      : subnet_(subnet),
+        totals_(totals),
+        agents_(agents),
+        reader_(reader),
+        policy_(policy),
+        options_(options) {}
 
-  // Visits every agent that is not still due a visit. It ends at `deadline` at the latest, and
-  // does not wait for agents that are slow or failing: their visits go on, into the next sweep.
-  Task<> read_main_counters(Instant deadline);
-  // After a doubt about LIDs, checks those that this sweep's counts came through.
-  Task<> verify_unserved_readings();
+  // Visits every agent that is not still due a visit, and returns whether all could be begun by
+  // `deadline`. It then waits for them for `patience`, and not at all for those known to be slow or
+  // failing: their visits go on, into the next sweep.
+  Task<bool> run(Instant deadline, Duration patience);
   void start_due_work();
   void cancel();
-  // Sets the numbers of ports read, failed and late.
-  void count_ports();
 
-  // For details, fec or lanes. Fails if there were ports to read and none could be.
-  Task<bool> read_optional_counters(CollectorId collector);
+  // Of the visits since the last call.
+  PortTally take_tally();
+  // Its counters cannot be read, or cannot be shown to be its own.
+  bool is_failing(PortKey agent) const;
 
  private:
-  struct Tally {
-    std::uint64_t read = 0;
-    std::uint64_t failed = 0;
+  struct Progress {
+    bool pending = false;
+    bool was_slow = false;
+    bool has_dead_twin = false;
+    int failed_visits = 0;  // In a row.
+    std::optional<PortTally> tally;
   };
-
   struct Queue {
     Priority priority;
     std::deque<PortKey> agents;
@@ -41,20 +54,21 @@ class PortSweep {
     std::list<Task<>> workers;
   };
 
-  // Switches come first, as they take the longest.
-  std::vector<PortKey> reachable_agents();
-  std::vector<PortKey> ports_of(PortKey agent) const;
   std::size_t most_workers(const Queue& queue) const;
   Task<> work(Queue& queue);
-  Task<> read_main(PortKey key, Priority priority);
-  Task<> read_optional(PortKey agent, CollectorId collector, Tally& tally);
-  BankSet main_banks(const Target& target) const;
-  BankSet optional_banks(const Target& target, CollectorId collector) const;
+  Task<> visit_agent(PortKey key, Priority priority);
+  BankSet banks_due(const Target& target, const PortLedger& ledger, bool has_dead_twin);
 
-  Pipeline& pipeline_;
-  FabricState& state_;
+  Subnet& subnet_;
+  Totals& totals_;
+  CounterAgents& agents_;
   PortReader& reader_;
-  std::set<PortKey> awaited_;
+  ClearPolicy& policy_;
+  const MonitorOptions& options_;
+  std::uint64_t sweeps_ = 0;
+  Duration patience_{};
+  std::unordered_map<PortKey, Progress> progress_;
+  std::unordered_set<PortKey> awaited_;
   Queue usual_{Priority::kSweep};
   Queue failing_{Priority::kBackground};
 };

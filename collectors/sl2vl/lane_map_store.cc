@@ -69,45 +69,38 @@ std::shared_ptr<const std::vector<OutputMaps>> LaneMapStore::publish() {
   return published_;
 }
 
-// Each port names its maps by number, and the first to use a number spells them out.
-void LaneMapStore::save(Encoder& out) const {
-  std::unordered_map<const InputsByMap*, std::size_t> numbers;
-  Guid previous = 0;
-  out.number(ports_.size());
+// Each distinct set of maps is written once, and ports refer to it by position.
+void LaneMapStore::save(MessageWriter& out) const {
+  std::unordered_map<const InputsByMap*, std::size_t> positions;
   for (const auto& [port, entry] : ports_) {
-    out.number(port.guid - std::exchange(previous, port.guid));
-    out.number(port.port);
-    out.number(entry.changes);
-    const auto [number, is_new] = numbers.try_emplace(entry.maps.get(), numbers.size());
-    out.number(number->second);
-    if (!is_new) continue;
-    out.number(entry.maps->size());
-    for (const auto& [map, inputs] : *entry.maps) {
-      out.number(map);
-      out.number(inputs.size());
-      for (const PortNumber input : inputs) out.number(input);
+    const auto [position, is_new] = positions.try_emplace(entry.maps.get(), positions.size());
+    if (is_new) {
+      MessageWriter set(out, 3);
+      for (const auto& [map, inputs] : *entry.maps) {
+        MessageWriter fields(set, 1);
+        fields.required_number(1, map);
+        fields.text(2, std::string(inputs.begin(), inputs.end()));
+      }
     }
+    MessageWriter(out, 4).numbers(port.guid, port.port, entry.changes, position->second);
   }
 }
 
-void LaneMapStore::restore(Decoder& in) {
-  std::vector<std::shared_ptr<const InputsByMap>> numbered;
-  Guid guid = 0;
-  for (std::size_t ports = in.count(); ports > 0; --ports) {
-    guid += in.number();
-    const PortKey port{guid, in.number<PortNumber>()};
-    const std::uint64_t changes = in.number();
-    const std::size_t number = in.number(numbered.size());
-    if (number == numbered.size()) {
-      MapsByInput tables;
-      for (std::size_t maps = in.count(); maps > 0; --maps) {
-        const LaneMap map = in.number();
-        for (std::size_t n = in.count(); n > 0; --n) tables[in.number<PortNumber>()] = map;
-      }
-      numbered.push_back(intern(tables));
-    }
-    ports_[port] = {port, numbered[number], changes};
-  }
+void LaneMapStore::restore(const Message& in) {
+  std::vector<std::shared_ptr<const InputsByMap>> sets;
+  in.for_each(3, [&](const Message& set) {
+    MapsByInput tables;
+    set.for_each(1, [&](const Message& map) {
+      for (const char input : map.text(2)) tables[static_cast<PortNumber>(input)] = map.number(1);
+    });
+    sets.push_back(intern(tables));
+  });
+  in.for_each(4, [&](const Message& entry) {
+    if (entry.number(4) >= sets.size())
+      throw InputError("a port refers to maps that are not listed");
+    const PortKey port{entry.number(1), entry.number<PortNumber>(2)};
+    ports_[port] = {port, sets[entry.number(4)], entry.number(3)};
+  });
   published_.reset();
 }
 

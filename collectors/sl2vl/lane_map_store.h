@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "fabric/codec.h"
+#include "fabric/message.h"
 #include "fabric/topology/topology.h"
 
 namespace ibfabric {
@@ -50,8 +50,8 @@ class LaneMapStore {
   // In order of port, and the same list for as long as nothing changes.
   std::shared_ptr<const std::vector<OutputMaps>> publish();
 
-  void save(Encoder& out) const;
-  void restore(Decoder& in);
+  void save(MessageWriter& out) const;
+  void restore(const Message& in);
 
  private:
   std::shared_ptr<const InputsByMap> intern(const MapsByInput& tables);

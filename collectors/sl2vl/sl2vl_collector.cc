@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "collectors/collector.h"
+#include "collectors/sl2vl/sl2vl_report.h"
 #include "collectors/sl2vl/sl2vl_schedule.h"
 #include "collectors/sl2vl/table_reader.h"
+#include "fabric/topology/subnet_attributes.h"
 
 namespace ibfabric {
 namespace {
@@ -19,22 +22,23 @@ PortNumber typical_input(const Node& node, PortNumber output) {
   return input == node.ports.end() ? 0 : input->number;
 }
 
-class Sl2vlCollector final : public FabricCollector {
+class Sl2vlCollector final : public Collector {
  public:
-  CollectorId id() const override { return CollectorId::kSl2vl; }
-
   // Silent nodes are other collectors' news, so a round fails only if no node answers.
-  Task<bool> collect(FabricAccess& fabric) override {
+  Task<bool> collect(Subnet& subnet, const MonitorOptions& options) override {
     schedule_.start_round();
     answered_ = unanswered_ = false;
-    Task<> working = work_off_schedule(fabric);
+    Task<> working = work_off_schedule(subnet, options);
     co_await working;
     co_return answered_ || !unanswered_;
   }
 
-  Task<> between_rounds(FabricAccess& fabric) override { return work_off_schedule(fabric); }
+  Task<> between_rounds(Subnet& subnet, const MonitorOptions& options) override {
+    return work_off_schedule(subnet, options);
+  }
 
-  std::shared_ptr<const Report> report(std::shared_ptr<const FabricSnapshot> snapshot) override {
+  std::shared_ptr<const Report> report(std::shared_ptr<const FabricSnapshot> snapshot,
+                                       std::span<const FabricEvent> /*events*/) override {
     if (snapshot->topology && snapshot->topology != seen_.lock()) {
       seen_ = snapshot->topology;
       store_.keep_only(*snapshot->topology);
@@ -43,48 +47,46 @@ class Sl2vlCollector final : public FabricCollector {
     return std::make_shared<Sl2vlReport>(std::move(snapshot), store_.publish());
   }
 
-  void save(Encoder& out) const override {
-    out.number(schedule_.last_rechecked.guid);
-    out.number(schedule_.last_rechecked.port);
+  void save(MessageWriter& out) const override {
+    out.numbers(schedule_.last_rechecked.guid, schedule_.last_rechecked.port);
     store_.save(out);
   }
 
-  void restore(Decoder& in) override {
-    schedule_.last_rechecked = {in.number(), in.number<PortNumber>()};
+  void restore(const Message& in) override {
+    schedule_.last_rechecked = {in.number(1), in.number<PortNumber>(2)};
     store_.restore(in);
   }
 
  private:
-  Task<> work_off_schedule(FabricAccess& fabric) {
-    const Pipeline& pipeline = fabric.pipeline();
+  Task<> work_off_schedule(Subnet& subnet, const MonitorOptions& options) {
+    const Pipeline& pipeline = subnet.pipeline();
     while (true) {
-      if (schedule_.is_behind(pipeline.now())) schedule_.add_due_ports(fabric.topology(), store_);
+      if (schedule_.is_behind(pipeline.now())) schedule_.add_due_ports(subnet.topology(), store_);
       const std::optional<Sl2vlSchedule::Step> step = schedule_.next();
       if (!step) break;
-      Task<> reading = read(fabric, *step);
+      Task<> reading = read(subnet, options, *step);
       co_await reading;
     }
   }
 
-  Task<> read(FabricAccess& fabric, Sl2vlSchedule::Step step) {
-    Pipeline& pipeline = fabric.pipeline();
+  Task<> read(Subnet& subnet, const MonitorOptions& options, Sl2vlSchedule::Step step) {
+    Pipeline& pipeline = subnet.pipeline();
     const PortKey key = step.port;
-    const Port* port = fabric.topology().find(key);
+    const Port* port = subnet.topology().find(key);
     if (port == nullptr || !has_settled_tables(*port)) co_return;
-    const std::optional<Route> route = fabric.routes().to(key);
+    const std::optional<Route> route = subnet.routes().to(key);
     if (!route) co_return schedule_.rest(step, pipeline.now() + kSilentNodeRest);
 
-    const Node& node = *fabric.topology().find(key.guid);
+    const Node& node = *subnet.topology().find(key.guid);
     const std::size_t tables = tables_per_output(node);
     OutputRequest request = OutputRequest::of(node, key.port, *route);
     if (!step.whole) request.inputs.assign(1, typical_input(node, key.port));
 
-    reader_.set_budget(fabric.options().sl2vl_smps_per_second);
+    reader_.set_budget(options.sl2vl_smps_per_second);
     Task<OutputReading> asking = reader_.read(pipeline, request);
     OutputReading reading = co_await asking;
     if (store_.contradicts(key, reading.tables)) {
-      Task<bool> confirming = reader_.confirm_port(pipeline, request);
-      const bool confirmed = co_await confirming;
+      const bool confirmed = co_await is_still_active(subnet, key);
       if (!confirmed) reading = {.outcome = Outcome::kTimeout};
     }
     store_.record(key, std::move(reading.tables));
@@ -102,6 +104,18 @@ class Sl2vlCollector final : public FabricCollector {
     }
   }
 
+  // A cable may have been moved, or a node restarted, since the topology was last checked.
+  Task<bool> is_still_active(Subnet& subnet, PortKey key) {
+    const std::optional<Target> target = subnet.find_target(key, Priority::kBackground);
+    if (!target) co_return false;
+    co_await reader_.take_turn(subnet.pipeline(), 3);
+    const bool verified = co_await subnet.verify(*target, subnet.now());
+    if (!verified) co_return false;
+    const Mad request = Mad::subnet_get(SubnetAttribute::kPortInfo, key.port);
+    const Reply reply = co_await subnet.send_by_route(*target, request);
+    co_return reply.ok() && decode_link_status(reply.mad.payload(), {}).active();
+  }
+
   LaneMapStore store_;
   Sl2vlSchedule schedule_;
   TableReader reader_;
@@ -112,8 +126,13 @@ class Sl2vlCollector final : public FabricCollector {
 
 }  // namespace
 
-std::unique_ptr<FabricCollector> make_sl2vl_collector() {
-  return std::make_unique<Sl2vlCollector>();
-}
+constinit const CollectorSpec kSl2vlCollector = {
+    .name = "sl2vl",
+    .summary = "SL-to-VL maps",
+    .interval = std::chrono::hours(1),
+    .interval_help = "How often a pass over the SL-to-VL tables starts.",
+    .metrics = sl2vl_metrics,
+    .make = make_collector<Sl2vlCollector>,
+    .in_once = false};  // A round can take hours, so it has a command of its own.
 
 }  // namespace ibfabric

@@ -6,29 +6,30 @@
 #include <array>
 #include <string>
 
+#include "collectors/sl2vl/sl2vl_collector.h"
+
 namespace ibfabric {
 namespace {
 
-constexpr MetricSpec kLaneMapInfo{"infiniband_port_sl2vl_info", MetricType::kInfo,
-                                  CollectorId::kSl2vl, "in_ports,map",
+constexpr MetricSpec kLaneMapInfo{"infiniband_port_sl2vl_info", MetricType::kInfo, &kSl2vlCollector,
+                                  "in_ports,map",
                                   "A distinct SL-to-VL map of this output port, as one hex digit "
                                   "for each SL from 0, and the input ports read with it."};
 constexpr MetricSpec kOperationalLanes{"infiniband_port_operational_vls", MetricType::kGauge,
-                                       CollectorId::kSl2vl, "", "Data virtual lanes in operation."};
+                                       &kSl2vlCollector, "", "Data virtual lanes in operation."};
 constexpr MetricSpec kUnusableLevels{"infiniband_port_sl2vl_unusable", MetricType::kGauge,
-                                     CollectorId::kSl2vl, "sls,reason",
+                                     &kSl2vlCollector, "sls,reason",
                                      "Present while these service levels map to VL 15 (dropped) or "
                                      "to a VL that is not_operational, from any input."};
 constexpr MetricSpec kLaneMapChanges{"infiniband_port_sl2vl_changes_total", MetricType::kCounter,
-                                     CollectorId::kSl2vl, "",
+                                     &kSl2vlCollector, "",
                                      "Times that this output port's maps were found changed."};
-constexpr MetricSpec kLaneTables{"infiniband_sl2vl_tables", MetricType::kGauge, CollectorId::kSl2vl,
+constexpr MetricSpec kLaneTables{"infiniband_sl2vl_tables", MetricType::kGauge, &kSl2vlCollector,
                                  "",
                                  "SL-to-VL tables of all Active ports: one for an adapter's, one "
                                  "for each input for a switch's."};
 constexpr MetricSpec kLaneTablesRead{"infiniband_sl2vl_tables_read", MetricType::kGauge,
-                                     CollectorId::kSl2vl, "",
-                                     "How many of those tables are known."};
+                                     &kSl2vlCollector, "", "How many of those tables are known."};
 
 // "0-3,5,8-9", from rising numbers.
 std::string format_ranges(const std::vector<std::uint8_t>& numbers) {

@@ -4,15 +4,11 @@
 #include <numeric>
 #include <utility>
 
-#include "fabric/topology/subnet_attributes.h"
-
 namespace ibfabric {
 namespace {
 
 // Among a million tables, fewer would often lose one and give up on a healthy switch.
 constexpr int kTableAttempts = 5;
-// Timers wake up to a millisecond late. Making up for that keeps large budgets reachable.
-constexpr Duration kTimerSlack = std::chrono::milliseconds(2);
 
 }  // namespace
 
@@ -22,16 +18,15 @@ OutputRequest OutputRequest::of(const Node& node, PortNumber output, Route route
   return {{node.guid, output}, node.is_switch(), std::move(route), std::move(inputs)};
 }
 
-void TableReader::set_budget(int smps_per_second) {
-  // The slack is paid for, so that no single second holds more than the budget.
-  spacing_ = (std::chrono::seconds(1) + 2 * kTimerSlack) / std::max(smps_per_second, 1);
+Task<> TableReader::take_turn(Pipeline& pipeline, int smps) {
+  if (pacer_.next_turn() > pipeline.now()) co_await pipeline.sleep_until(pacer_.next_turn());
+  pacer_.spend(pipeline.now(), smps, smps_per_second_);
 }
 
 Task<Reply> TableReader::ask(Pipeline& pipeline, Mad request) {
   Reply reply;
   for (int attempt = 0; attempt < kTableAttempts; ++attempt) {
-    if (next_turn_ > pipeline.now()) co_await pipeline.sleep_until(next_turn_);
-    next_turn_ = std::max(next_turn_, pipeline.now() - kTimerSlack) + spacing_;
+    co_await take_turn(pipeline, 1);
     reply = co_await pipeline.request(kPermissiveLid, request, Priority::kBackground, Retry::kNo);
     if (reply.outcome != Outcome::kTimeout && reply.outcome != Outcome::kBusy) break;
   }
@@ -53,16 +48,6 @@ Task<OutputReading> TableReader::read(Pipeline& pipeline, OutputRequest request)
     }
   }
   co_return reading;
-}
-
-Task<bool> TableReader::confirm_port(Pipeline& pipeline, OutputRequest request) {
-  Task<Reply> asking = ask(pipeline, Mad::subnet_get(SubnetAttribute::kNodeInfo, 0, request.route));
-  Reply reply = co_await asking;
-  if (!reply.ok() || !decode_node_info(reply.mad.payload()).serves(request.port)) co_return false;
-  asking =
-      ask(pipeline, Mad::subnet_get(SubnetAttribute::kPortInfo, request.port.port, request.route));
-  reply = co_await asking;
-  co_return reply.ok() && decode_link_status(reply.mad.payload(), {}).active();
 }
 
 }  // namespace ibfabric

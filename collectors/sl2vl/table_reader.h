@@ -28,18 +28,17 @@ struct OutputReading {
 // control, and the subnet manager needs it. Directed routes, unlike LIDs, work on any subnet.
 class TableReader {
  public:
-  void set_budget(int smps_per_second);
+  void set_budget(int smps_per_second) { smps_per_second_ = smps_per_second; }
 
   Task<OutputReading> read(Pipeline& pipeline, OutputRequest request);
-  // Whether the route still ends at that port, and the port is still Active: a cable may have
-  // been moved, or a node restarted, since the topology was last checked.
-  Task<bool> confirm_port(Pipeline& pipeline, OutputRequest request);
+  // Waits until the budget allows that many more SMPs.
+  Task<> take_turn(Pipeline& pipeline, int smps);
 
  private:
   Task<Reply> ask(Pipeline& pipeline, Mad request);
 
-  Duration spacing_{};
-  Instant next_turn_{};
+  int smps_per_second_ = 1;
+  Pacer pacer_;
 };
 
 }  // namespace ibfabric

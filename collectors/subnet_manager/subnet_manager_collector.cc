@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "collectors/collector.h"
 #include "fabric/topology/subnet_attributes.h"
 
 namespace ibfabric {
@@ -15,20 +16,20 @@ namespace {
 constexpr MetricSpec kManagerInfo{
     "infiniband_subnet_manager_info",
     MetricType::kInfo,
-    CollectorId::kSubnetManager,
+    &kSubnetManagerCollector,
     "guid,port,node_name,state,priority",
     "A subnet manager that answers. Its state is master, standby, discovering or inactive.",
     Profiles::kBoth};
 constexpr MetricSpec kMasterCount{
     "infiniband_subnet_manager_masters",
     MetricType::kGauge,
-    CollectorId::kSubnetManager,
+    &kSubnetManagerCollector,
     "",
     "Subnet managers that answer as master. A healthy subnet has one.",
     Profiles::kBoth};
 constexpr MetricSpec kFailovers{"infiniband_subnet_manager_failovers_total",
                                 MetricType::kCounter,
-                                CollectorId::kSubnetManager,
+                                &kSubnetManagerCollector,
                                 "",
                                 "Times that another port has become master.",
                                 Profiles::kBoth};
@@ -99,16 +100,14 @@ class SubnetManagerReport final : public Report {
   }
 };
 
-class SubnetManagerCollector final : public FabricCollector {
+class SubnetManagerCollector final : public Collector {
  public:
-  CollectorId id() const override { return CollectorId::kSubnetManager; }
-
-  Task<bool> collect(FabricAccess& fabric) override {
-    Pipeline& pipeline = fabric.pipeline();
+  Task<bool> collect(Subnet& subnet, const MonitorOptions& /*options*/) override {
+    Pipeline& pipeline = subnet.pipeline();
     const Mad port_info =
-        Mad::subnet_get(SubnetAttribute::kPortInfo, fabric.topology().local.port, Route{});
+        Mad::subnet_get(SubnetAttribute::kPortInfo, subnet.topology().local.port, Route{});
     const Reply local = co_await pipeline.request(kPermissiveLid, port_info, Priority::kBackground);
-    if (!local.ok() || !reaches_subnet(fabric.topology())) {
+    if (!local.ok() || !reaches_subnet(subnet.topology())) {
       managers_.reset();
       co_return false;
     }
@@ -117,23 +116,24 @@ class SubnetManagerCollector final : public FabricCollector {
     std::vector<Manager> found;
     const Lid master_lid = decode_end_port_info(local.mad.payload()).subnet_manager_lid;
     const std::vector<PortKey> candidates =
-        end_ports_where(fabric.topology(), [&](const Port& port) {
+        end_ports_where(subnet.topology(), [&](const Port& port) {
           return port.capabilities.is_subnet_manager() || port.port_guid == master_.port_guid ||
                  (is_unicast(master_lid) && port.lid == master_lid);
         });
     for (const PortKey candidate : candidates) {
-      const std::optional<Route> route = fabric.routes().to(candidate);
+      const std::optional<Route> route = subnet.routes().to(candidate);
       if (!route) continue;
       const Mad request = Mad::subnet_get(SubnetAttribute::kSmInfo, 0, *route);
       const Reply reply = co_await pipeline.request(kPermissiveLid, request, Priority::kBackground);
-      add(found, reply, fabric.topology());
+      add(found, reply, subnet.topology());
     }
-    if (follow_master(found)) fabric.distrust_lids();
+    if (follow_master(found)) subnet.distrust_lids();
     managers_ = std::move(found);
     co_return true;
   }
 
-  std::shared_ptr<const Report> report(std::shared_ptr<const FabricSnapshot> snapshot) override {
+  std::shared_ptr<const Report> report(std::shared_ptr<const FabricSnapshot> snapshot,
+                                       std::span<const FabricEvent> /*events*/) override {
     auto report = std::make_shared<SubnetManagerReport>();
     report->topology = snapshot->topology;
     report->failovers = failovers_;
@@ -141,15 +141,13 @@ class SubnetManagerCollector final : public FabricCollector {
     return report;
   }
 
-  void save(Encoder& out) const override {
-    out.number(failovers_);
-    out.number(master_.port_guid);
-    out.number(master_.activity);
+  void save(MessageWriter& out) const override {
+    out.numbers(failovers_, master_.port_guid, master_.activity);
   }
 
-  void restore(Decoder& in) override {
-    failovers_ = in.number();
-    master_ = {.port_guid = in.number(), .activity = in.number<std::uint32_t>()};
+  void restore(const Message& in) override {
+    failovers_ = in.number(1);
+    master_ = {.port_guid = in.number(2), .activity = in.number<std::uint32_t>(3)};
   }
 
  private:
@@ -192,15 +190,16 @@ class SubnetManagerCollector final : public FabricCollector {
   std::uint64_t failovers_ = 0;
 };
 
+constexpr std::array kManagerSpecs = {kManagerInfo, kMasterCount, kFailovers};
+
 }  // namespace
 
-std::unique_ptr<FabricCollector> make_subnet_manager_collector() {
-  return std::make_unique<SubnetManagerCollector>();
-}
-
-std::span<const MetricSpec> subnet_manager_metrics() {
-  static constexpr std::array kSpecs = {kManagerInfo, kMasterCount, kFailovers};
-  return kSpecs;
-}
+constinit const CollectorSpec kSubnetManagerCollector = {
+    .name = "subnet_manager",
+    .summary = "subnet managers and their failovers",
+    .interval = std::chrono::seconds(15),
+    .interval_help = "How often subnet managers are asked for their state.",
+    .metrics = [] { return std::span<const MetricSpec>(kManagerSpecs); },
+    .make = make_collector<SubnetManagerCollector>};
 
 }  // namespace ibfabric

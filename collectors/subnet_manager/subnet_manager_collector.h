@@ -1,15 +1,10 @@
 #pragma once
 
-#include <memory>
-#include <span>
-
-#include "collectors/fabric_collector.h"
+#include "collectors/registry.h"
 
 namespace ibfabric {
 
-// Asks each subnet manager for its SMInfo, and follows which one is master.
-std::unique_ptr<FabricCollector> make_subnet_manager_collector();
-
-std::span<const MetricSpec> subnet_manager_metrics();
+// Asks the subnet managers for their state, and counts failovers.
+extern const CollectorSpec kSubnetManagerCollector;
 
 }  // namespace ibfabric

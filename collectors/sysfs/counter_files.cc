@@ -28,7 +28,7 @@ FileBehaviour behaviour_of(const FileReading& file) {
   if (file.folder == CounterFolder::kDiagnostic) return FileBehaviour::kWraps32;
   if (file.folder == CounterFolder::kPort) {
     const CounterRow* row = standard_counter(file);
-    const bool is_narrow = row != nullptr && row->collector == CollectorId::kPortCounters;
+    const bool is_narrow = row != nullptr && row->collector == &kPortCountersCollector;
     return is_narrow ? FileBehaviour::kSticks : FileBehaviour::kRises;
   }
   if (starts_with_any(file.name, kGaugePrefixes)) return FileBehaviour::kGauge;

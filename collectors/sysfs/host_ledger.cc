@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "collectors/sysfs/counter_files.h"
-#include "fabric/codec.h"
+#include "fabric/message.h"
 
 namespace ibfabric {
 namespace {
@@ -104,43 +104,40 @@ void HostLedger::forget_unread_since(UnixMillis cutoff) {
   std::erase_if(devices_, [](const auto& entry) { return entry.second.empty(); });
 }
 
+// The message HostState of docs/state.proto.
 std::string HostLedger::encode() const {
-  Encoder out;
-  out.number(devices_.size());
+  std::string bytes;
+  MessageWriter out(bytes);
+  out.required_number(2, devices_.size());
   for (const auto& [device, accounts] : devices_) {
-    out.text(device.hardware);
-    out.text(device.name);
-    out.number(accounts.size());
+    MessageWriter entry(out, 1);
+    entry.text(1, device.hardware);
+    entry.text(2, device.name);
     for (const auto& [file, account] : accounts) {
-      out.number(static_cast<std::uint8_t>(file.folder));
-      out.text(file.port);
-      out.text(file.name);
-      out.number(account.counter.last);
-      out.number(account.counter.total);
-      out.number(static_cast<std::uint64_t>(account.time));
-      out.number(account.extended ? 1 : 0);
-      out.number(account.doubted ? 1 : 0);
+      MessageWriter fields(entry, 3);
+      fields.numbers(file.folder, account.counter.last, account.counter.total, account.time,
+                     account.extended, account.doubted);
+      fields.text(7, file.port);
+      fields.text(8, file.name);
     }
   }
-  return out.take();
+  return bytes;
 }
 
 HostLedger HostLedger::decode(std::string_view state) {
-  Decoder in(state);
   HostLedger ledger;
-  for (std::size_t devices = in.count(); devices > 0; --devices) {
-    const DeviceKey device{std::string(in.text()), std::string(in.text())};
-    Accounts& accounts = ledger.devices_[device];
-    for (std::size_t files = in.count(); files > 0; --files) {
-      const auto folder = in.number(static_cast<std::uint8_t>(CounterFolder::kDiagnostic));
-      const FileKey file{CounterFolder{folder}, std::string(in.text()), std::string(in.text())};
-      accounts[file] = {.counter = {.last = in.number(), .total = in.number()},
-                        .time = in.number<UnixMillis>(),
-                        .extended = in.number<bool>(),
-                        .doubted = in.number<bool>()};
-    }
-  }
-  if (!in.at_end()) throw InputError("there are bytes after the last device");
+  Message(state).for_each(1, [&](const Message& entry) {
+    Accounts& accounts = ledger.devices_[{std::string(entry.text(1)), std::string(entry.text(2))}];
+    entry.for_each(3, [&](const Message& in) {
+      if (in.number(1) > static_cast<std::uint64_t>(CounterFolder::kDiagnostic)) return;
+      const FileKey file{static_cast<CounterFolder>(in.number(1)), std::string(in.text(7)),
+                         std::string(in.text(8))};
+      accounts[file] = {.counter = {.last = in.number(2), .total = in.number(3)},
+                        .time = in.number(4, kLatestUnixMillis),
+                        .extended = in.number<bool>(5),
+                        .doubted = in.number<bool>(6)};
+    });
+  });
   return ledger;
 }
 

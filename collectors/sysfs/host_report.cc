@@ -6,6 +6,7 @@
 #include <string>
 
 #include "collectors/counting/register.h"
+#include "collectors/registry.h"
 #include "collectors/sysfs/counter_files.h"
 
 namespace ibfabric {
@@ -13,7 +14,7 @@ namespace {
 
 constexpr MetricSpec host_metric(std::string_view name, MetricType type, std::string_view labels,
                                  std::string_view help) {
-  return {name, type, CollectorId::kSysfs, labels, help};
+  return {name, type, &kSysfsCollector, labels, help};
 }
 
 constexpr std::string_view kHostPortLabels = "device,port,guid";

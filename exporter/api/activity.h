@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "collectors/fabric_event.h"
 #include "collectors/fabric_snapshot.h"
+#include "fabric/subnet/fabric_event.h"
 
 namespace ibfabric {
 

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "exporter/api/json.h"
-#include "exporter/api/picked_samples.h"
+#include "exporter/api/sample_labels.h"
 #include "exporter/build_info.h"
 
 namespace ibfabric {
@@ -20,7 +20,7 @@ ApiJson sweep_json(const FabricSnapshot& snapshot) {
   }
   ApiJson collectors = ApiJson::object();
   for (const CollectorStatus& collector : stats.collectors) {
-    collectors[std::string(spec_of(collector.id).name)] = collector.success;
+    collectors[std::string(collector.id->name)] = collector.success;
   }
   UnixMillis last_read = 0;
   for (const PortRow& row : snapshot.ports) last_read = std::max(last_read, row.last_read);
@@ -74,15 +74,11 @@ HttpResponse serve_status(const HttpRequest& request, const ApiSettings& setting
 
 HttpResponse serve_host(const HttpRequest& request, const Publication* host) {
   request.allow_parameters({});
-  constexpr auto kHostTelltales =
-      std::to_array<Telltale>({{"infiniband_host_device_info"}, {"infiniband_host_port_info"}});
-  std::array<std::vector<LabelMap>, kHostTelltales.size()> found;
-  if (host != nullptr) {
-    for (PickedSample& sample : pick_samples(*host, kHostTelltales)) {
-      found[sample.telltale].push_back(std::move(sample.labels));
-    }
-  }
-  return json_response({{"devices", found[0]}, {"ports", found[1]}});
+  const auto list = [&](std::string_view family) {
+    return host != nullptr ? labels_in(*host, family) : std::vector<LabelMap>();
+  };
+  return json_response({{"devices", list("infiniband_host_device_info")},
+                        {"ports", list("infiniband_host_port_info")}});
 }
 
 HttpResponse serve_events(const HttpRequest& request, std::span<const LoggedEvent> events) {

@@ -3,54 +3,61 @@
 #include <algorithm>
 #include <tuple>
 
+#include "collectors/links/findings_report.h"
+#include "collectors/links/outage_causes.h"
+#include "collectors/subnet_manager/subnet_manager_collector.h"
+
 namespace ibfabric {
-namespace {
-
-enum : std::uint8_t { kManagerTelltale, kNodeDownTelltale, kExplainedTelltale, kDownTelltale };
-// Those that follow the named ones are warnings, of the kind that ends their family's name.
-constexpr auto kFabricTelltales = std::to_array<Telltale>({
-    {"infiniband_subnet_manager_info"},
-    {"infiniband_node_up", 0},
-    {"infiniband_port_explained"},
-    {"infiniband_port_up", 0},
-    {"infiniband_port_not_active"},
-    {"infiniband_port_peer_silent"},
-    {"infiniband_port_degraded"},
-    {"infiniband_port_cabling_mismatch"},
-    {"infiniband_port_register_saturated"},
-});
-constexpr std::string_view kPortFamilyPrefix = "infiniband_port_";
-
-}  // namespace
 
 FabricView::FabricView(const Publication& publication, const Activity& activity)
-    : snapshot_(*publication.snapshot), activity_(activity) {
+    : snapshot_(*publication.snapshot),
+      activity_(activity),
+      subnet_managers_(labels_in(publication, kSubnetManagerCollector.metrics().front().name)) {
+  const std::map<Guid, Guid> causes = find_outage_causes(snapshot_);
   std::map<Guid, std::size_t> links_by_cause;
-  for (PickedSample& sample : pick_samples(publication, kFabricTelltales)) {
-    const std::string_view family = kFabricTelltales[sample.telltale].family;
-    switch (sample.telltale) {
-      case kManagerTelltale:
-        subnet_managers_.push_back(std::move(sample.labels));
-        break;
-      case kNodeDownTelltale:
-        unreachable_.insert(sample.subject.guid);
-        break;
-      case kExplainedTelltale:
-        if (const PortKey link = link_of(sample.subject);
-            link.known() && explained_.insert(link).second) {
-          ++links_by_cause[parse_guid(sample.labels["cause_guid"]).value_or(0)];
-        }
-        break;
-      case kDownTelltale:
-        add({"down", sample.subject}, Health::kDown);
-        break;
-      default:
-        add({family.substr(kPortFamilyPrefix.size()), sample.subject, std::move(sample.labels)},
-            Health::kWarning);
+  for (const PortRow& row : snapshot_.ports) {
+    const PortKey port = row.labels.key;
+    const PortRow* peer = snapshot_.find(row.labels.peer);
+    if (const std::optional<Guid> cause = outage_cause(causes, row, peer)) {
+      if (link_of(port).known() && explained_.insert(link_of(port)).second)
+        ++links_by_cause[*cause];
     }
+    if (row.port->link.state != PortState::kUnknown && !row.port->link.active())
+      add({"down", port}, Health::kDown);
+    if (is_peer_silent(row, peer)) add({"peer_silent", port}, Health::kWarning);
   }
   for (const auto& [cause, links] : links_by_cause) {
     add({"unreachable", {cause, 0}, {{"links", std::to_string(links)}}}, Health::kDown);
+  }
+  for (const RegisterNote& note : snapshot_.notes) {
+    if (!note.saturated) continue;
+    add({"register_saturated",
+         snapshot_.ports[note.row].labels.key,
+         {{"counter", register_name(note.counter)}}},
+        Health::kWarning);
+  }
+  const LinkFindings& findings = snapshot_.findings->findings();
+  for (const auto& [port, state] : findings.not_active) {
+    add({"not_active", port.key, {{"state", std::string(name_of(state))}}}, Health::kWarning);
+  }
+  for (const auto& [port, reason, expected, actual] : findings.degraded) {
+    add({"degraded",
+         port.key,
+         {{"reason", std::string(reason)},
+          {"expected", std::string(expected)},
+          {"actual", std::string(actual)}}},
+        Health::kWarning);
+  }
+  for (const auto& [port, kind, expected, expected_name] : findings.cabling) {
+    add({"cabling_mismatch",
+         port.key,
+         {{"kind", std::string(kMismatchKindNames[static_cast<std::size_t>(kind)])},
+          {"node_name", std::string(port.name)},
+          {"remote_node_name", std::string(port.peer_name)},
+          {"expected_guid", expected.known() ? format_guid(expected.guid) : ""},
+          {"expected_port", expected.known() ? std::to_string(expected.port) : ""},
+          {"expected_node_name", std::string(expected_name)}}},
+        Health::kWarning);
   }
   for (const auto& [where, run] : activity.error_runs()) {
     const LabelMap details = {{"counter", std::string(counter_table()[where.second].name)},

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "exporter/api/activity.h"
-#include "exporter/api/picked_samples.h"
+#include "exporter/api/sample_labels.h"
 
 namespace ibfabric {
 
@@ -40,7 +40,9 @@ class FabricView {
   std::vector<const Problem*> problems() const;
   const Problem* problem_at(PortKey port) const;
   Health health(PortKey port) const;
-  bool is_reachable(Guid guid) const { return !unreachable_.contains(guid); }
+  bool is_reachable(Guid guid) const {
+    return snapshot_.is_reachable(*snapshot_.topology->find(guid));
+  }
 
   // Whether this end stands for its link, so that each link is listed once.
   bool leads_link(const PortRow& row) const;
@@ -58,7 +60,6 @@ class FabricView {
   const Activity& activity_;
   std::map<PortKey, Problem> problems_;  // By leading end.
   std::set<PortKey> explained_;          // Likewise.
-  std::set<Guid> unreachable_;
   std::vector<LabelMap> subnet_managers_;
 };
 

@@ -42,7 +42,7 @@ Duration HostReader::interval() const {
 void HostReader::read() {
   Publication publication{.options = orders_.settings->exposition};
   std::optional<CollectorStatus> status;
-  if (orders_.settings->monitor.collectors.has(CollectorId::kSysfs)) {
+  if (orders_.settings->monitor.collectors.has(&kSysfsCollector)) {
     SysfsResult result = runner_.read(interval());
     if (!result.notice.empty()) {
       write_log(result.status.success ? LogLevel::kInfo : LogLevel::kWarn, result.notice);

@@ -31,7 +31,9 @@ void SweepLog::log_failures(const MonitorStats& stats) const {
                       {"ports_failed", stats.ports_failed}};
   if (stats.ports_late != 0) fields.push_back({"ports_late", stats.ports_late});
   const auto failures = [](const PipelineStats& mads, std::size_t outcome) {
-    return mads.performance.outcomes[outcome] + mads.subnet.outcomes[outcome];
+    std::uint64_t sum = 0;
+    for (const MadCounts& counts : mads.by_class) sum += counts.outcomes[outcome];
+    return sum;
   };
   for (std::size_t outcome = 1; outcome < kOutcomeNames.size(); ++outcome) {
     const std::uint64_t count = failures(stats.mads, outcome) - failures(last_.mads, outcome);

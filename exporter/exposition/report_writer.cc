@@ -70,7 +70,8 @@ class TextSink final : public MetricSink {
   void port_sample(const PortLabels& port, Labels labels, Value value,
                    UnixMillis read_time) override {
     if (!variant_.shard.holds_link(port.key, port.peer) || !keeps(read_time)) return;
-    const Labels names = {{"node_name", port.name}, {"remote_node_name", port.peer_name}};
+    const std::array<Label, 2> names = {
+        {{"node_name", port.name}, {"remote_node_name", port.peer_name}}};
     char* out = begin_sample(room_for(labels) + (options_.node_names ? room_for(names) : 0));
     out = put_guid(put(out, "guid=\""), port.key.guid);
     out = put_integer(put(out, "\",port=\""), port.key.port);

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "collectors/collector_id.h"
+#include "collectors/registry.h"
 #include "fabric/identifiers.h"
 
 namespace ibfabric {

@@ -14,10 +14,11 @@ namespace ibfabric {
 namespace {
 
 CollectorId collector_named(std::string_view name) {
-  const auto* found = std::ranges::find(kCollectors, name, &CollectorSpec::name);
-  if (found != kCollectors.end()) return static_cast<CollectorId>(found - kCollectors.begin());
-  std::vector<std::string_view> known(kCollectors.size());
-  std::ranges::transform(kCollectors, known.begin(), &CollectorSpec::name);
+  std::vector<std::string_view> known;
+  for (const CollectorId id : all_collectors()) {
+    if (id->name == name) return id;
+    known.push_back(id->name);
+  }
   throw BadRequest(fmt::format("unknown collector {}; there are {}", excerpt(name), listed(known)));
 }
 

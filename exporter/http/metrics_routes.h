@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "collectors/collector_id.h"
+#include "collectors/registry.h"
 #include "exporter/exposition/publication_slot.h"
 #include "exporter/http/message.h"
 

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <random>
 
+#include "collectors/counting/counter_table.h"
 #include "collectors/metric.h"
 #include "collectors/text/node_name_map.h"
 #include "exporter/settings/settings_file.h"
@@ -41,17 +42,24 @@ void require(bool holds, const std::string& message) {
 
 void check_together(const Settings& settings) {
   require(!settings.state_directory.empty(), "state.directory is empty; name a directory");
-  require(
-      !settings.exposition.timestamps ||
-          std::max(settings.monitor.sweep_interval, settings.sysfs_interval) <=
-              kLongestStampedInterval,
-      fmt::format(
-          "with a sweep.interval or sysfs.interval over {}, Prometheus would lose sight of stamped "
-          "samples; shorten it, or give --no-metrics.timestamps",
-          format_duration(kLongestStampedInterval)));
+  std::map<std::string, Duration> stamped = {{"sweep.interval", settings.monitor.sweep_interval},
+                                             {"sysfs.interval", settings.sysfs_interval}};
+  for (const CounterRow& row : counter_table()) {
+    if (row.is_stamped() && settings.monitor.collectors.has(row.collector) &&
+        settings.monitor.intervals.contains(row.collector)) {
+      stamped[interval_setting(row.collector)] = settings.monitor.interval_of(row.collector);
+    }
+  }
+  for (const auto& [name, interval] : stamped) {
+    require(!settings.exposition.timestamps || interval <= kLongestStampedInterval,
+            fmt::format(
+                "with a {} over {}, Prometheus would lose sight of stamped samples; shorten it, "
+                "or give --no-metrics.timestamps",
+                name, format_duration(kLongestStampedInterval)));
+  }
   std::error_code error;
   require(std::filesystem::is_directory(settings.sysfs_root, error) ||
-              !settings.monitor.collectors.has(CollectorId::kSysfs),
+              !settings.monitor.collectors.has(&kSysfsCollector),
           fmt::format("path.sysfs is {}, which is not a directory; name where sysfs is mounted",
                       excerpt(settings.sysfs_root.native())));
   const std::string& path = settings.telemetry_path;
@@ -63,7 +71,7 @@ void check_together(const Settings& settings) {
                       excerpt(path)));
   require(!settings.http.listen_addresses.empty(),
           "web.listen-address is an empty list; give an address such as :10683");
-  require(settings.mode != Mode::kHost || settings.monitor.collectors.has(CollectorId::kSysfs),
+  require(settings.mode != Mode::kHost || settings.monitor.collectors.has(&kSysfsCollector),
           "mode host exports nothing without the sysfs collector; turn that on");
   require(!parse_guid(settings.m_key_file.filename().native()) ||
               std::filesystem::is_regular_file(settings.m_key_file, error),
@@ -91,7 +99,7 @@ void read_fabric_files(Settings& settings) {
   }
   if (!settings.node_name_map.empty()) read_node_names(settings);
   if (!settings.expected_topology_file.empty()) {
-    settings.expected_topology = std::make_shared<const ExpectedTopology>(
+    settings.monitor.expected_topology = std::make_shared<const ExpectedTopology>(
         read_expected_topology(settings.expected_topology_file));
   }
 }

@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "collectors/sl2vl/sl2vl_collector.h"
+
 namespace ibfabric {
 namespace {
 
@@ -112,29 +116,24 @@ Table mad_settings(PipelineOptions& mads) {
 Table collector_settings(Settings& s) {
   Table table;
   CollectorSet& set = s.monitor.collectors;
-  for (std::size_t i = 0; i < kCollectors.size(); ++i) {
-    const auto id = static_cast<CollectorId>(i);
+  for (const CollectorId id : all_collectors()) {
     table.push_back(
-        {fmt::format("collector.{}", spec_of(id).name),
+        {fmt::format("collector.{}", id->name),
          bind_switch([&set, id] { return set.has(id); }, [&set, id](bool on) { set.set(id, on); }),
-         fmt::format("Export {}.", spec_of(id).summary)});
+         fmt::format("Export {}.", id->summary)});
   }
-  CollectorIntervals& every = s.monitor.intervals;
-  table.insert(
-      table.end(),
-      {
-          {"details.interval", bind_interval(every.details), "How often error causes are read."},
-          {"fec.interval", bind_interval(every.fec), "How often FEC counters are read."},
-          {"lanes.interval", bind_interval(every.lanes), "How often VL and SL counters are read."},
-          {"subnet-manager.interval", bind_interval(every.subnet_manager),
-           "How often subnet managers are asked for their state."},
-          {"sl2vl.interval", bind_interval(every.sl2vl),
-           "How often a pass over the SL-to-VL tables starts."},
-          {"sl2vl.smps-per-second", bind_number(s.monitor.sl2vl_smps_per_second, 1, 100000),
-           "The daemon's budget for reading SL-to-VL tables."},
-          {"sl2vl.dump-smps-per-second", bind_number(s.sl2vl_dump_smps_per_second, 1, 100000),
-           "The budget of the sl2vl command."},
-      });
+  for (const CollectorId id : all_collectors()) {
+    if (!s.monitor.intervals.contains(id)) continue;
+    table.push_back({interval_setting(id), bind_interval(s.monitor.intervals[id]),
+                     std::string(id->interval_help)});
+    if (id != &kSl2vlCollector) continue;
+    table.push_back({"sl2vl.smps-per-second",
+                     bind_number(s.monitor.sl2vl_smps_per_second, 1, 100000),
+                     "The daemon's budget for reading SL-to-VL tables."});
+    table.push_back({"sl2vl.dump-smps-per-second",
+                     bind_number(s.sl2vl_dump_smps_per_second, 1, 100000),
+                     "The budget of the sl2vl command."});
+  }
   return table;
 }
 
@@ -167,6 +166,12 @@ Table process_settings(Settings& s) {
 }
 
 }  // namespace
+
+std::string interval_setting(CollectorId id) {
+  std::string name(id->name);
+  std::ranges::replace(name, '_', '-');
+  return name + ".interval";
+}
 
 std::vector<Setting> settings_table(Settings& settings) {
   Table table = {

@@ -46,7 +46,6 @@ struct Settings {
   std::filesystem::path node_name_map = "/etc/rdma/ib-node-name-map";
   Words name_map_problems;  // What was skipped of that file.
   std::filesystem::path expected_topology_file;
-  std::shared_ptr<const ExpectedTopology> expected_topology;  // That file's content, if any.
 
   std::filesystem::path sysfs_root = SysfsOptions{}.root;
   SysfsOptions sysfs;
@@ -61,6 +60,9 @@ struct Settings {
   LogLevel log_level = LogLevel::kInfo;
   LogFormat log_format = LogFormat::kLogfmt;
 };
+
+// The name of the setting for a collector's interval.
+std::string interval_setting(CollectorId id);
 
 // The rows refer into `settings`. Those of one section are adjacent.
 std::vector<Setting> settings_table(Settings& settings);

@@ -6,8 +6,8 @@
 
 namespace ibfabric {
 
-// Rises with any change to a payload's layout. The envelope itself never changes.
-inline constexpr std::uint32_t kStateVersion = 1;
+// Rises only with a change that older releases cannot skip. The envelope itself never changes.
+inline constexpr std::uint32_t kStateVersion = 2;
 
 struct StateEnvelope {
   std::uint32_t version = 0;

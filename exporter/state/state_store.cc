@@ -12,6 +12,7 @@
 #include <system_error>
 
 #include "exporter/state/state_envelope.h"
+#include "exporter/state/version_1.h"
 #include "fabric/input_error.h"
 
 namespace ibfabric {
@@ -199,7 +200,8 @@ void StateStore::resume(const Restore& restore) {
                   "the state file may be behind what was served, so totals start from 0",
                   {{"file", file_.native()}});
       } else {
-        restore(payload);
+        const bool is_old = open_state_envelope(bytes).version == 1;
+        restore(is_old ? migrate_version_1(file_.stem().native(), payload) : payload);
         header_ = header;
       }
     }

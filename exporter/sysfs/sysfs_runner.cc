@@ -10,6 +10,7 @@
 #include <thread>
 #include <utility>
 
+#include "collectors/registry.h"
 #include "collectors/sysfs/device_reader.h"
 #include "collectors/sysfs/host_report.h"
 
@@ -106,7 +107,7 @@ SysfsResult SysfsRunner::read_devices(Duration patience, std::vector<DeviceReadi
 
   SysfsResult result;
   result.is_listed = listing.error == 0 || listing.error == ENOENT;
-  result.status = {.id = CollectorId::kSysfs,
+  result.status = {.id = &kSysfsCollector,
                    .success = stalled.empty() && result.is_listed,
                    .duration = std::chrono::steady_clock::now() - start};
   const std::string problem =

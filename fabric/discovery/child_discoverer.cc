@@ -68,8 +68,9 @@ DiscoveryResult interpret_child(int status, std::string_view answer) {
                 "that 'ibnetdiscover' works on this host"};
   }
   try {
-    Decoder in(answer);
-    return {Topology::decode(in), ""};
+    Topology topology = Topology::decode(Message(answer));
+    if (topology.nodes.empty()) throw InputError("it lists no node");
+    return {std::move(topology), ""};
   } catch (const InputError& error) {
     return {.problem = fmt::format("discovery gave a damaged answer: {}", error.what())};
   }
@@ -103,14 +104,12 @@ void ChildDiscoverer::start() {
     start_problem_ = "cannot start discovery: " + std::generic_category().message(error);
     return;
   }
-  Encoder request;
-  request.text(transport_.ports().subnet.device);
-  request.number(transport_.ports().subnet.number);
-  request.number(options_.window);
-  request.number(to_millis(options_.smp_timeout));
-  request.number(options_.retries);
-  request.number(options_.m_key);
-  send_all(socket_, request.take());
+  std::string request;
+  MessageWriter fields(request);
+  fields.numbers(transport_.ports().subnet.number, options_.window, to_millis(options_.smp_timeout),
+                 options_.retries, options_.m_key);
+  fields.text(6, transport_.ports().subnet.device);
+  send_all(socket_, request);
   deadline_ = transport_.now() + options_.deadline;
 }
 
@@ -135,18 +134,19 @@ int run_discovery_child() {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   std::string bytes;
   receive_all(kChildSocket, 0, bytes);
-  Encoder answer;
+  std::string answer;
   try {
-    Decoder in(bytes);
+    const Message in(bytes);
     const std::optional<Topology> topology =
-        walk_subnet({std::string(in.text()), in.number<int>(), in.number<unsigned>(),
-                     in.number<unsigned>(), in.number<unsigned>(), in.number()});
+        walk_subnet({std::string(in.text(6)), in.number<int>(1), in.number<unsigned>(2),
+                     in.number<unsigned>(3), in.number<unsigned>(4), in.number(5)});
     if (!topology) return 1;
-    topology->encode(answer);
+    MessageWriter out(answer);
+    topology->encode(out);
   } catch (const InputError&) {
     return 1;
   }
-  return send_all(kChildSocket, answer.take()) ? 0 : 1;
+  return send_all(kChildSocket, answer) ? 0 : 1;
 }
 
 }  // namespace ibfabric

@@ -31,7 +31,6 @@ Port convert_port(const ibnd_port_t& found, const ibnd_port_t* end_port) {
 Node convert_node(const ibnd_node_t& found, const FoundPorts::mapped_type& ports) {
   Node node;
   decode_node_info(found.info).copy_to(node);
-  node.enhanced_port0 = found.smaenhsp0 != 0;
   node.description =
       decode_node_description({reinterpret_cast<const std::uint8_t*>(found.nodedesc), 64});
   const ibnd_port_t* port0 = ports.contains(0) ? ports.at(0) : nullptr;

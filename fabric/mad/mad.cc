@@ -18,10 +18,10 @@ constexpr BitField kMKey = at_byte(24, 64);
 constexpr BitField kDirectedLids = at_byte(32, 32);
 constexpr std::size_t kFirstHopOffset = 129;
 
-Mad make_header(MadClass mad_class, Method method, std::uint16_t attribute) {
+Mad make_header(std::size_t mad_class, Method method, std::uint16_t attribute) {
   Mad mad;
   mad.bytes[0] = 1;  // Base version.
-  mad.bytes[1] = static_cast<std::uint8_t>(mad_class);
+  mad.bytes[1] = kMadClasses[mad_class].id;
   mad.bytes[2] = 1;  // Class version.
   mad.bytes[3] = static_cast<std::uint8_t>(method);
   write_field(mad.bytes, kAttribute, attribute);
@@ -53,25 +53,28 @@ void write_field(std::span<std::uint8_t> bytes, BitField field, std::uint64_t va
 }
 
 Mad Mad::performance(Method method, PerformanceAttribute attribute, PortNumber port) {
-  Mad mad = make_header(MadClass::kPerformance, method, static_cast<std::uint16_t>(attribute));
+  Mad mad = make_header(kPerformanceClass, method, static_cast<std::uint16_t>(attribute));
   mad.bytes[kPayloadOffset + 1] = port;
   return mad;
 }
 
 Mad Mad::subnet_get(SubnetAttribute attribute, std::uint32_t modifier, const Route& route) {
-  Mad mad =
-      make_header(MadClass::kSubnetDirected, Method::kGet, static_cast<std::uint16_t>(attribute));
-  const std::size_t hops = std::min(route.size(), kMaxHops);
+  Mad mad = make_header(kSubnetClass, Method::kGet, static_cast<std::uint16_t>(attribute));
   write_field(mad.bytes, kModifier, modifier);
-  write_field(mad.bytes, kHopCount, hops);
   write_field(mad.bytes, kDirectedLids, kDirectedLids.highest());
-  std::copy_n(route.begin(), hops, mad.bytes.begin() + kFirstHopOffset);
+  mad.set_route(route);
   return mad;
+}
+
+void Mad::set_route(const Route& route) {
+  const std::size_t hops = std::min(route.size(), kMaxHops);
+  write_field(bytes, kHopCount, hops);
+  std::copy_n(route.begin(), hops, bytes.begin() + kFirstHopOffset);
 }
 
 std::uint16_t Mad::status() const {
   const auto status = static_cast<std::uint16_t>(read_field(bytes, kStatus));
-  return mad_class() == MadClass::kSubnetDirected ? status & 0x7FFFU : status;
+  return is_subnet() ? status & 0x7FFFU : status;
 }
 
 std::uint16_t Mad::attribute() const {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "fabric/identifiers.h"
@@ -28,10 +30,22 @@ using Payload = std::span<const std::uint8_t>;
 std::uint64_t read_field(Payload bytes, BitField field);
 void write_field(std::span<std::uint8_t> bytes, BitField field, std::uint64_t value);
 
-enum class MadClass : std::uint8_t {
-  kPerformance = 0x04,
-  kSubnetDirected = 0x81,
+enum class QueuePair : std::uint8_t { kSubnetManagement = 0, kGeneralServices = 1 };
+
+struct MadClass {
+  std::string_view name;  // The class label of the exporter's own metrics.
+  std::uint8_t id;
+  QueuePair queue_pair;
+  bool carries_m_key;
 };
+
+// The only classes that are ever sent. Each has a window of its own.
+inline constexpr auto kMadClasses = std::to_array<MadClass>({
+    {"subnet", 0x81, QueuePair::kSubnetManagement, true},
+    {"performance", 0x04, QueuePair::kGeneralServices, false},
+});
+inline constexpr std::size_t kSubnetClass = 0;
+inline constexpr std::size_t kPerformanceClass = 1;
 
 enum class Method : std::uint8_t { kGet = 0x01, kSet = 0x02, kResponse = 0x81 };
 
@@ -71,10 +85,14 @@ struct Mad {
   static Mad performance(Method method, PerformanceAttribute attribute, PortNumber port);
   // Subnet management is only ever read, and only by directed route: XDR fabrics may leave
   // LID-routed SMPs unanswered.
-  static Mad subnet_get(SubnetAttribute attribute, std::uint32_t modifier, const Route& route);
+  static Mad subnet_get(SubnetAttribute attribute, std::uint32_t modifier, const Route& route = {});
 
-  MadClass mad_class() const { return static_cast<MadClass>(bytes[1]); }
-  bool is_subnet() const { return mad_class() != MadClass::kPerformance; }
+  // Its position in kMadClasses, or that table's size for any other class.
+  std::size_t mad_class() const {
+    return static_cast<std::size_t>(std::ranges::find(kMadClasses, bytes[1], &MadClass::id) -
+                                    kMadClasses.begin());
+  }
+  bool is_subnet() const { return mad_class() == kSubnetClass; }
   Method method() const { return static_cast<Method>(bytes[3]); }
   // Without the direction bit of directed-route replies.
   std::uint16_t status() const;
@@ -83,6 +101,7 @@ struct Mad {
   std::uint32_t transaction() const;
   void set_transaction(std::uint32_t id);
   void set_m_key(std::uint64_t key);
+  void set_route(const Route& route);
 
   Payload payload() const { return Payload(bytes).subspan(kPayloadOffset); }
   std::uint64_t get(BitField field) const { return read_field(payload(), field); }

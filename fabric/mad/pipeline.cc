@@ -23,9 +23,6 @@ constexpr int kMostRedirects = 2;
 constexpr Duration kBusyPause = 5ms;
 // The kernel reports most timeouts itself. Our own deadline is for the sends that it loses.
 constexpr int kDeadlineInTimeouts = 2;
-// A rate cap lets this much lateness be made up, as waits end on whole milliseconds.
-constexpr Duration kRateCapSlack = 2ms;
-
 constexpr std::size_t kSetQueue = 3;
 
 // The order in which the queues are served. Whatever happens between a read and its clear is lost,
@@ -95,20 +92,21 @@ void Pipeline::close() {
   if (!open_) return;
   open_ = false;
   transport_.close();
-  redirects_.clear();
-  for (Lane& lane : lanes_) {
-    while (!lane.flights.empty()) land(lane, leave_window(lane, 0), Outcome::kDeviceLost);
-    for (const Flight& flight : std::exchange(lane.overdue, {})) {
-      land(lane, flight, Outcome::kDeviceLost);
+  for (ClassQueue& of_class : classes_) {
+    of_class.redirects.clear();
+    while (!of_class.flights.empty())
+      land(of_class, leave_window(of_class, 0), Outcome::kDeviceLost);
+    for (const Flight& flight : std::exchange(of_class.overdue, {})) {
+      land(of_class, flight, Outcome::kDeviceLost);
     }
-    for (auto& queue : lane.waiting) {
+    for (auto& queue : of_class.waiting) {
       for (Exchange* exchange : std::exchange(queue, {})) enqueue(*exchange);
     }
   }
 }
 
 void Pipeline::enqueue(Exchange& exchange) {
-  auto& waiting = lane_of(exchange.mad_).waiting;
+  auto& waiting = queue_of(exchange.mad_).waiting;
   if (!open_) {
     exchange.outcome_ = Outcome::kDeviceLost;
     finished_.push_back(&exchange);
@@ -121,9 +119,9 @@ void Pipeline::enqueue(Exchange& exchange) {
 
 void Pipeline::withdraw(const Exchange& exchange) {
   std::erase(finished_, &exchange);
-  for (Lane& lane : lanes_) {
-    for (auto& queue : lane.waiting) std::erase(queue, &exchange);
-    for (auto* flights : {&lane.flights, &lane.overdue}) {
+  for (ClassQueue& of_class : classes_) {
+    for (auto& queue : of_class.waiting) std::erase(queue, &exchange);
+    for (auto* flights : {&of_class.flights, &of_class.overdue}) {
       for (Flight& flight : *flights) {
         if (flight.exchange == &exchange) flight.exchange = nullptr;
       }
@@ -135,31 +133,31 @@ void Pipeline::withdraw(const Exchange& exchange) {
 Instant Pipeline::dispatch(Instant now) {
   Instant wake = Instant::max();
   const auto launch_from = [&](std::size_t queue) {
-    return std::ranges::any_of(lanes_, [&](Lane& lane) {
-      return !lane.waiting[queue].empty() && launch_next(lane, queue, now, wake);
+    return std::ranges::any_of(classes_, [&](ClassQueue& of_class) {
+      return !of_class.waiting[queue].empty() && launch_next(of_class, queue, now, wake);
     });
   };
   while (std::ranges::any_of(order_of_turn(turn_), launch_from)) ++turn_;
   return wake;
 }
 
-bool Pipeline::launch_next(Lane& lane, std::size_t queue, Instant now, Instant& wake) {
-  const int window = &lane == &lanes_[kPerformanceLane] ? options_.window : options_.smp_window;
+bool Pipeline::launch_next(ClassQueue& of_class, std::size_t queue, Instant now, Instant& wake) {
+  const int window = &of_class == &classes_[kSubnetClass] ? options_.smp_window : options_.window;
   const bool is_background = queue == static_cast<std::size_t>(Priority::kBackground);
-  if (std::ssize(lane.flights) >= window) return false;
-  if (is_background && lane.background_flights >= std::max(1, window / 2)) return false;
-  if (queue != kSetQueue && next_send_ > now) {
-    wake = std::min(wake, next_send_);
+  if (std::ssize(of_class.flights) >= window) return false;
+  if (is_background && of_class.background_flights >= std::max(1, window / 2)) return false;
+  if (queue != kSetQueue && pacer_.next_turn() > now) {
+    wake = std::min(wake, pacer_.next_turn());
     return false;
   }
-  auto& waiting = lane.waiting[queue];
+  auto& waiting = of_class.waiting[queue];
   const auto next = std::ranges::find_if(waiting, [&](const Exchange* exchange) {
     if (exchange->not_before_ > now) {
       wake = std::min(wake, exchange->not_before_);
       return false;
     }
     // Background work leaves a place free. At a slow agent, a second request would only time out.
-    const Destination& to = lane.destinations[exchange->lid_];
+    const Destination& to = of_class.destinations[exchange->lid_];
     const int places =
         is_background || to.pace == Pace::kSlow ? 1 : options_.window_per_destination;
     return exchange->lid_ == kPermissiveLid || to.flights < places;
@@ -167,7 +165,7 @@ bool Pipeline::launch_next(Lane& lane, std::size_t queue, Instant now, Instant& 
   if (next == waiting.end()) return false;
   Exchange& exchange = **next;
   waiting.erase(next);
-  launch(lane, exchange, now);
+  launch(of_class, exchange, now);
   return true;
 }
 
@@ -188,22 +186,19 @@ Duration Pipeline::place_held_for() const {
   return std::min(options_.timeout, kQuickTimeout) * kDeadlineInTimeouts;
 }
 
-void Pipeline::launch(Lane& lane, Exchange& exchange, Instant now) {
+void Pipeline::launch(ClassQueue& of_class, Exchange& exchange, Instant now) {
   Mad& mad = exchange.mad_;
-  Address to{exchange.lid_, mad.is_subnet() ? 0U : 1U};
-  if (mad.is_subnet()) {
-    mad.set_m_key(options_.m_key);
-  } else if (const auto redirect = redirects_.find(exchange.lid_); redirect != redirects_.end()) {
+  const MadClass& mad_class = kMadClasses[mad.mad_class()];
+  Address to{exchange.lid_, static_cast<std::uint32_t>(mad_class.queue_pair)};
+  if (mad_class.carries_m_key) mad.set_m_key(options_.m_key);
+  if (const auto redirect = of_class.redirects.find(to.lid); redirect != of_class.redirects.end()) {
     to = redirect->second;
   }
   // Each attempt has its own ID, so a late reply is never taken for a fresh one.
   const std::uint32_t transaction = next_transaction_++;
   mad.set_transaction(transaction);
-  if (options_.max_per_second > 0) {
-    next_send_ = std::max(next_send_, now - kRateCapSlack) + Duration(1s) / options_.max_per_second;
-  }
-
-  Destination& destination = lane.destinations[exchange.lid_];
+  if (options_.max_per_second > 0) pacer_.spend(now, 1, options_.max_per_second);
+  Destination& destination = of_class.destinations[exchange.lid_];
   const Duration timeout = timeout_for(exchange, destination.pace);
   const Sent sent = transport_.send(to, mad, timeout);
   if (sent != Sent::kYes) {
@@ -212,44 +207,46 @@ void Pipeline::launch(Lane& lane, Exchange& exchange, Instant now) {
     return;
   }
   ++counts_of(mad).sent;
-  lane.flights.push_back({transaction, &exchange, now, timeout, exchange.lid_, exchange.priority_});
+  of_class.flights.push_back(
+      {transaction, &exchange, now, timeout, exchange.lid_, exchange.priority_});
   ++destination.flights;
-  if (exchange.priority_ == Priority::kBackground) ++lane.background_flights;
+  if (exchange.priority_ == Priority::kBackground) ++of_class.background_flights;
 }
 
-Pipeline::Flight Pipeline::leave_window(Lane& lane, std::size_t index) {
-  const Flight flight = lane.flights[index];
-  lane.flights.erase(lane.flights.begin() + static_cast<std::ptrdiff_t>(index));
-  if (flight.priority == Priority::kBackground) --lane.background_flights;
+Pipeline::Flight Pipeline::leave_window(ClassQueue& of_class, std::size_t index) {
+  const Flight flight = of_class.flights[index];
+  of_class.flights.erase(of_class.flights.begin() + static_cast<std::ptrdiff_t>(index));
+  if (flight.priority == Priority::kBackground) --of_class.background_flights;
   return flight;
 }
 
 // For a flight that got no reply.
-void Pipeline::land(Lane& lane, const Flight& flight, Outcome outcome) {
-  Destination& destination = lane.destinations[flight.lid];
+void Pipeline::land(ClassQueue& of_class, const Flight& flight, Outcome outcome) {
+  Destination& destination = of_class.destinations[flight.lid];
   --destination.flights;
   if (flight.timeout == options_.timeout) destination.pace = Pace::kUnknown;
   if (flight.exchange != nullptr) finish_attempt(*flight.exchange, outcome);
 }
 
 void Pipeline::on_received(const Mad& mad, Received kind) {
-  Lane& lane = lane_of(mad);
+  if (mad.mad_class() == kMadClasses.size()) return;
+  ClassQueue& of_class = queue_of(mad);
   const auto find_in = [&](auto& flights) {
     return std::ranges::find(flights, mad.transaction(), &Flight::transaction);
   };
   Flight flight{};
-  if (const auto found = find_in(lane.flights); found != lane.flights.end()) {
-    flight = leave_window(lane, static_cast<std::size_t>(found - lane.flights.begin()));
-  } else if (const auto late = find_in(lane.overdue); late != lane.overdue.end()) {
+  if (const auto found = find_in(of_class.flights); found != of_class.flights.end()) {
+    flight = leave_window(of_class, static_cast<std::size_t>(found - of_class.flights.begin()));
+  } else if (const auto late = find_in(of_class.overdue); late != of_class.overdue.end()) {
     flight = *late;
-    lane.overdue.erase(late);
+    of_class.overdue.erase(late);
   } else {
     if (kind == Received::kReply) ++stats_.unmatched_replies;
     return;
   }
-  if (kind == Received::kTimeout) return land(lane, flight, Outcome::kTimeout);
+  if (kind == Received::kTimeout) return land(of_class, flight, Outcome::kTimeout);
 
-  Destination& destination = lane.destinations[flight.lid];
+  Destination& destination = of_class.destinations[flight.lid];
   --destination.flights;
   if (flight.lid != kPermissiveLid) {
     destination.pace = now() - flight.sent > kQuickTimeout / 2 ? Pace::kSlow : Pace::kQuick;
@@ -258,7 +255,7 @@ void Pipeline::on_received(const Mad& mad, Received kind) {
 }
 
 void Pipeline::on_reply(Exchange& exchange, const Mad& reply) {
-  if (reply.method() != Method::kResponse || reply.mad_class() != exchange.mad_.mad_class() ||
+  if (reply.method() != Method::kResponse ||
       (reply.status() == 0 && reply.attribute() != exchange.mad_.attribute())) {
     finish_attempt(exchange, Outcome::kMalformed);
   } else if (!reply.is_subnet() && (reply.status() & kStatusRedirect) != 0) {
@@ -281,14 +278,14 @@ void Pipeline::on_redirect(Exchange& exchange, const Mad& reply) {
     finish_attempt(exchange, Outcome::kBadRedirect);
     return;
   }
-  redirects_[exchange.lid_] = to;
+  queue_of(reply).redirects[exchange.lid_] = to;
   enqueue(exchange);
 }
 
 void Pipeline::finish_attempt(Exchange& exchange, Outcome outcome) {
   ++counts_of(exchange.mad_).outcomes[static_cast<std::size_t>(outcome)];
-  if (outcome != Outcome::kOk && outcome != Outcome::kBusy && !exchange.mad_.is_subnet()) {
-    forget_redirect(exchange.lid_);
+  if (outcome != Outcome::kOk && outcome != Outcome::kBusy) {
+    queue_of(exchange.mad_).redirects.erase(exchange.lid_);
   }
   if (may_pass(outcome) && exchange.retries_left_-- > 0) {
     if (outcome != Outcome::kTimeout) exchange.not_before_ = now() + kBusyPause;
@@ -300,13 +297,13 @@ void Pipeline::finish_attempt(Exchange& exchange, Outcome outcome) {
 }
 
 void Pipeline::expire_flights(Instant now) {
-  for (Lane& lane : lanes_) {
-    while (!lane.flights.empty() && lane.flights.front().sent + place_held_for() <= now) {
-      lane.overdue.push_back(leave_window(lane, 0));
+  for (ClassQueue& of_class : classes_) {
+    while (!of_class.flights.empty() && of_class.flights.front().sent + place_held_for() <= now) {
+      of_class.overdue.push_back(leave_window(of_class, 0));
     }
-    std::erase_if(lane.overdue, [&](const Flight& flight) {
+    std::erase_if(of_class.overdue, [&](const Flight& flight) {
       const bool lost = flight.sent + flight.timeout * kDeadlineInTimeouts <= now;
-      if (lost) land(lane, flight, Outcome::kTimeout);
+      if (lost) land(of_class, flight, Outcome::kTimeout);
       return lost;
     });
   }
@@ -336,9 +333,10 @@ void Pipeline::run_once(Instant limit) {
   if (resume_ready(start)) return;
 
   if (!sleepers_.empty()) wake = std::min(wake, sleepers_.front()->until_);
-  for (const Lane& lane : lanes_) {
-    if (!lane.flights.empty()) wake = std::min(wake, lane.flights.front().sent + place_held_for());
-    for (const Flight& flight : lane.overdue) {
+  for (const ClassQueue& of_class : classes_) {
+    if (!of_class.flights.empty())
+      wake = std::min(wake, of_class.flights.front().sent + place_held_for());
+    for (const Flight& flight : of_class.overdue) {
       wake = std::min(wake, flight.sent + flight.timeout * kDeadlineInTimeouts);
     }
   }

@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "fabric/mad/pacer.h"
 #include "fabric/mad/task.h"
 #include "fabric/mad/transport.h"
 
@@ -61,8 +62,7 @@ struct MadCounts {
 };
 
 struct PipelineStats {
-  MadCounts performance;
-  MadCounts subnet;
+  std::array<MadCounts, kMadClasses.size()> by_class;
   std::uint64_t unmatched_replies = 0;
 };
 
@@ -152,10 +152,12 @@ class Pipeline {
   void set_options(const PipelineOptions& options) { options_ = options; }
   const PipelineStats& stats() const { return stats_; }
   // Performance requests that have given up their place in the window, but may yet be answered.
-  std::size_t overdue() const { return lanes_[kPerformanceLane].overdue.size(); }
+  std::size_t overdue() const { return classes_[kPerformanceClass].overdue.size(); }
 
   // A redirect belongs to a device, so it is void once the LID may have moved.
-  void forget_redirect(Lid lid) { redirects_.erase(lid); }
+  void forget_redirect(Lid lid) {
+    for (ClassQueue& of_class : classes_) of_class.redirects.erase(lid);
+  }
 
  private:
   // How quickly a destination last answered, which decides how long each attempt waits.
@@ -175,29 +177,27 @@ class Pipeline {
     Priority priority;
   };
 
-  // Subnet and performance management each have their own.
-  struct Lane {
+  // The requests of one class.
+  struct ClassQueue {
     std::array<std::deque<Exchange*>, 4> waiting;  // By priority, and then the Sets.
     std::vector<Flight> flights;                   // Oldest first.
     std::vector<Flight> overdue;
     int background_flights = 0;
+    std::unordered_map<Lid, Address> redirects;
     std::vector<Destination> destinations = std::vector<Destination>(1 << 16);
   };
-  static constexpr std::size_t kPerformanceLane = 1;
 
-  Lane& lane_of(const Mad& mad) { return lanes_[mad.is_subnet() ? 0 : kPerformanceLane]; }
-  MadCounts& counts_of(const Mad& mad) {
-    return mad.is_subnet() ? stats_.subnet : stats_.performance;
-  }
+  ClassQueue& queue_of(const Mad& mad) { return classes_.at(mad.mad_class()); }
+  MadCounts& counts_of(const Mad& mad) { return stats_.by_class.at(mad.mad_class()); }
   void enqueue(Exchange& exchange);
   void withdraw(const Exchange& exchange);
   Instant dispatch(Instant now);
-  bool launch_next(Lane& lane, std::size_t queue, Instant now, Instant& wake);
-  void launch(Lane& lane, Exchange& exchange, Instant now);
+  bool launch_next(ClassQueue& of_class, std::size_t queue, Instant now, Instant& wake);
+  void launch(ClassQueue& of_class, Exchange& exchange, Instant now);
   Duration timeout_for(Exchange& exchange, Pace pace) const;
   Duration place_held_for() const;
-  static Flight leave_window(Lane& lane, std::size_t index);
-  void land(Lane& lane, const Flight& flight, Outcome outcome);
+  static Flight leave_window(ClassQueue& of_class, std::size_t index);
+  void land(ClassQueue& of_class, const Flight& flight, Outcome outcome);
   void on_received(const Mad& mad, Received kind);
   void on_reply(Exchange& exchange, const Mad& reply);
   void on_redirect(Exchange& exchange, const Mad& reply);
@@ -209,12 +209,11 @@ class Pipeline {
   PipelineOptions options_;
   PipelineStats stats_;
   bool open_ = false;
-  std::array<Lane, 2> lanes_;
+  std::array<ClassQueue, kMadClasses.size()> classes_;
   std::deque<Exchange*> finished_;
   std::vector<Sleep*> sleepers_;
-  std::unordered_map<Lid, Address> redirects_;
   std::uint32_t next_transaction_ = 1;
-  Instant next_send_{};
+  Pacer pacer_;
   unsigned turn_ = 0;
 };
 

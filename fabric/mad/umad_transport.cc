@@ -43,18 +43,16 @@ std::optional<std::string> UmadTransport::open() {
   options_.port = ports_.performance.number;
 
   std::optional<std::string> problem;
-  const auto attach = [&](Handle& handle, const LocalPort& port, MadClass mad_class) {
-    if (problem) return -1;
+  for (std::size_t i = 0; i < kMadClasses.size() && !problem; ++i) {
+    Handle& handle = handle_of(kMadClasses[i]);
+    const LocalPort& port = &handle == &subnet_ ? ports_.subnet : ports_.performance;
     errno = 0;
     if (handle.fd < 0) handle.fd = umad_open_port(port.device.c_str(), port.number);
-    const int agent = handle.fd < 0
-                          ? handle.fd
-                          : umad_register(handle.fd, static_cast<int>(mad_class), 1, 0, nullptr);
+    const int agent =
+        handle.fd < 0 ? handle.fd : umad_register(handle.fd, kMadClasses[i].id, 1, 0, nullptr);
     if (agent < 0) problem = explain_open_failure(port, agent, errno != 0 ? errno : -agent);
-    return agent;
-  };
-  directed_agent_ = attach(subnet_, ports_.subnet, MadClass::kSubnetDirected);
-  performance_agent_ = attach(performance_, ports_.performance, MadClass::kPerformance);
+    if (agent >= 0) handle.agents[kMadClasses[i].id] = agent;
+  }
   if (problem) close();
   // The header's size is only settled by the first open.
   buffer_.resize(umad_size() + Mad::kSize);
@@ -67,19 +65,16 @@ void UmadTransport::close() {
   for (Mad late; subnet_.outstanding + performance_.outstanding > 0 && now() < replies_due;) {
     if (receive(late, replies_due) == Received::kDeviceLost) break;
   }
-  const auto release = [](const Handle& handle, int& agent) {
-    if (agent >= 0) umad_unregister(handle.fd, std::exchange(agent, -1));
-  };
-  release(subnet_, directed_agent_);
-  release(performance_, performance_agent_);
   for (Handle* handle : {&subnet_, &performance_}) {
+    for (const auto& [mad_class, agent] : handle->agents) umad_unregister(handle->fd, agent);
     if (handle->fd >= 0) umad_close_port(handle->fd);
     *handle = {};
   }
 }
 
 Sent UmadTransport::send(const Address& to, const Mad& mad, Duration timeout) {
-  Handle& handle = mad.is_subnet() ? subnet_ : performance_;
+  const MadClass& mad_class = kMadClasses.at(mad.mad_class());
+  Handle& handle = handle_of(mad_class);
   if (handle.fd < 0) return Sent::kDeviceLost;
   // A reply that was given up on would be counted for this request, whose own would then stay
   // unread, and so on for ever.
@@ -91,8 +86,7 @@ Sent UmadTransport::send(const Address& to, const Mad& mad, Duration timeout) {
   std::memset(umad, 0, umad_size());
   std::memcpy(umad_get_mad(umad), mad.bytes.data(), Mad::kSize);
 
-  int agent = directed_agent_;
-  if (mad.is_subnet()) {
+  if (mad_class.queue_pair == QueuePair::kSubnetManagement) {
     umad_set_addr(umad, to.lid, 0, 0, 0);
   } else {
     const std::vector<std::uint16_t>& table = ports_.performance.p_keys;
@@ -101,12 +95,11 @@ Sent UmadTransport::send(const Address& to, const Mad& mad, Duration timeout) {
     umad_set_addr(umad, to.lid, static_cast<int>(to.queue_pair),
                   to.service_level.value_or(options_.service_level), kGeneralServicesQKey);
     umad_set_pkey(umad, static_cast<int>(p_key - table.begin()));
-    agent = performance_agent_;
   }
 
   // Retries are the pipeline's: the kernel's could apply a clear twice. Timeout 0 means no reply.
   const int timeout_ms = std::max(1, static_cast<int>(to_millis(timeout)));
-  if (umad_send(handle.fd, agent, umad, Mad::kSize, timeout_ms, 0) == 0) {
+  if (umad_send(handle.fd, handle.agents[mad_class.id], umad, Mad::kSize, timeout_ms, 0) == 0) {
     handle.awaited_until = std::max(handle.awaited_until, now() + 2 * timeout);
     ++handle.outstanding;
     return Sent::kYes;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "fabric/mad/local_port.h"
@@ -7,7 +8,7 @@
 
 namespace ibfabric {
 
-// The real fabric, through one libibumad handle for SMPs and one for performance MADs.
+// The real fabric, through one libibumad handle for each queue pair.
 class UmadTransport final : public Transport {
  public:
   explicit UmadTransport(AccessOptions options) : options_(std::move(options)) {}
@@ -28,18 +29,20 @@ class UmadTransport final : public Transport {
  private:
   struct Handle {
     int fd = -1;
+    std::map<std::uint8_t, int> agents;  // By class.
     int outstanding = 0;
     Instant awaited_until;  // A request that the kernel loses is never reported.
   };
 
+  Handle& handle_of(const MadClass& mad_class) {
+    return mad_class.queue_pair == QueuePair::kSubnetManagement ? subnet_ : performance_;
+  }
   Received read(Handle& handle, Mad& mad);
 
   AccessOptions options_;
   PortChoice ports_;
   Handle subnet_;
   Handle performance_;
-  int directed_agent_ = -1;
-  int performance_agent_ = -1;
   std::vector<std::uint8_t> buffer_;
 };
 

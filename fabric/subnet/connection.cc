@@ -20,7 +20,7 @@ constexpr int kDiscoveryRestFactor = 10;
 
 Task<std::string> FabricConnection::check() {
   if (std::optional<std::string> problem = pipeline_.open()) {
-    state_.distrust_lids();
+    doubts_lids_ = true;
     co_return *problem;
   }
   std::string problem = co_await check_local_port();
@@ -29,7 +29,7 @@ Task<std::string> FabricConnection::check() {
     if (problem != kLocalPortSilent) pipeline_.close();
     co_return problem;
   }
-  const Topology& topology = state_.inventory.topology();
+  const Topology& topology = inventory_.topology();
   const auto knows_fabric = [&] { return topology.local == local_; };
   if (knows_fabric() && discovery_started_) co_return "";
 
@@ -42,7 +42,7 @@ Task<std::string> FabricConnection::check() {
     advance_discovery(pipeline_.now(), false);
   }
   if (knows_fabric()) co_return "";
-  problem = state_.stats.discovery_problem;
+  problem = stats_.discovery_problem;
   co_return problem.empty() ? "discovery started from another port: set --fabric.device" : problem;
 }
 
@@ -72,12 +72,12 @@ Task<std::string> FabricConnection::check_local_port() {
   if (!problem.empty()) {
     // Anything may happen while the fabric is out of sight.
     lids_ = {0, 0};
-    state_.distrust_lids();
+    doubts_lids_ = true;
     co_return problem;
   }
   note_lids(end);
   local_ = local;
-  if (const Port* known = state_.inventory.topology().find(local);
+  if (const Port* known = inventory_.topology().find(local);
       known != nullptr && !known->link.active()) {
     links_.check(local);
   }
@@ -90,20 +90,20 @@ Task<> FabricConnection::check_lids() {
   if (reply.ok()) {
     note_lids(decode_end_port_info(reply.mad.payload()));
   } else {
-    state_.distrust_lids();
+    doubts_lids_ = true;
   }
 }
 
 void FabricConnection::note_lids(const EndPortInfo& local) {
   const std::pair lids(local.lid, local.subnet_manager_lid);
   if (std::exchange(lids_, lids).value_or(lids) == lids) return;
-  state_.distrust_lids();
+  doubts_lids_ = true;
   discovery_wanted_ = true;
 }
 
 Instant FabricConnection::next_discovery() const {
   if (!discovery_started_) return Instant::max();
-  const Instant regular = *discovery_started_ + state_.options.discovery_interval;
+  const Instant regular = *discovery_started_ + options_.discovery_interval;
   return discovery_wanted_ ? std::min(regular, earliest_wanted_) : regular;
 }
 
@@ -127,36 +127,35 @@ void FabricConnection::cancel_discovery() {
 
 void FabricConnection::start_discovery(Instant now) {
   if (discovery_wanted_ && discovery_started_) {
-    const Duration shortest = std::max(state_.options.sweep_interval,
-                                       state_.stats.last_discovery_duration * kDiscoveryRestFactor);
+    const Duration shortest =
+        std::max(options_.sweep_interval, stats_.last_discovery_duration * kDiscoveryRestFactor);
     const bool lasting = now < earliest_wanted_ + rest_;
-    rest_ = std::min(std::max(shortest, lasting ? 2 * rest_ : Duration()),
-                     state_.options.discovery_interval);
+    rest_ =
+        std::min(std::max(shortest, lasting ? 2 * rest_ : Duration()), options_.discovery_interval);
     earliest_wanted_ = now + rest_;
   }
   discovering_ = true;
   discovery_wanted_ = false;
   discovery_started_ = now;
   next_poll_ = now + kDiscoveryPollInterval;
-  state_.inventory.begin_discovery();
+  inventory_.begin_discovery();
   discoverer_.start();
 }
 
 void FabricConnection::finish_discovery(const DiscoveryResult& result, Instant now) {
-  MonitorStats& stats = state_.stats;
   discovering_ = false;
-  ++stats.discoveries;
-  stats.discovery_problem = result.problem;
-  stats.last_discovery_duration = now - discovery_started_.value_or(now);
+  ++stats_.discoveries;
+  stats_.discovery_problem = result.problem;
+  stats_.last_discovery_duration = now - discovery_started_.value_or(now);
   if (!result.problem.empty()) {
-    ++stats.failed_discoveries;
+    ++stats_.failed_discoveries;
     discovery_wanted_ = true;
-    earliest_wanted_ = std::max(earliest_wanted_, now + state_.options.sweep_interval / 2);
+    earliest_wanted_ = std::max(earliest_wanted_, now + options_.sweep_interval / 2);
     return;
   }
-  state_.inventory.set_time(pipeline_.wall_time());
-  links_.discovery_ended(result.topology, now - stats.last_discovery_duration);
-  for (const PortKey& port : state_.inventory.merge_discovery(result.topology)) links_.check(port);
+  inventory_.set_time(pipeline_.wall_time());
+  links_.discovery_ended(result.topology, now - stats_.last_discovery_duration);
+  for (const PortKey& port : inventory_.merge_discovery(result.topology)) links_.check(port);
 }
 
 }  // namespace ibfabric

@@ -3,7 +3,6 @@
 #include <optional>
 #include <string>
 
-#include "collectors/reading/fabric_state.h"
 #include "fabric/discovery/discovery.h"
 #include "fabric/mad/pipeline.h"
 #include "fabric/subnet/link_checker.h"
@@ -14,17 +13,31 @@ namespace ibfabric {
 inline constexpr std::string_view kDeviceLostProblem =
     "the local adapter has vanished: waiting for its driver to come back";
 
+struct DiscoveryStats {
+  std::uint64_t discoveries = 0;
+  std::uint64_t failed_discoveries = 0;
+  std::string discovery_problem;  // Of the last discovery.
+  Duration last_discovery_duration{};
+};
+
 // Keeps the local port open and the topology discovered.
 class FabricConnection {
  public:
-  FabricConnection(Pipeline& pipeline, Discoverer& discoverer, FabricState& state,
-                   LinkChecker& links)
-      : pipeline_(pipeline), discoverer_(discoverer), state_(state), links_(links) {}
+  FabricConnection(Pipeline& pipeline, Discoverer& discoverer, Inventory& inventory,
+                   LinkChecker& links, const SubnetOptions& options)
+      : pipeline_(pipeline),
+        discoverer_(discoverer),
+        inventory_(inventory),
+        links_(links),
+        options_(options) {}
 
   // Before each sweep. Returns why the fabric cannot be swept and what to do, or an empty string.
   Task<std::string> check();
   // After each sweep: has a subnet manager been at work during it?
   Task<> check_lids();
+  // Whether either check has found that, or could not tell. Resets the answer.
+  bool take_doubt_about_lids() { return std::exchange(doubts_lids_, false); }
+  const DiscoveryStats& stats() const { return stats_; }
 
   // Returns when to call it again at the latest.
   Instant advance_discovery(Instant now, bool may_start);
@@ -40,8 +53,11 @@ class FabricConnection {
 
   Pipeline& pipeline_;
   Discoverer& discoverer_;
-  FabricState& state_;
+  Inventory& inventory_;
   LinkChecker& links_;
+  const SubnetOptions& options_;
+  DiscoveryStats stats_;
+  bool doubts_lids_ = false;
   PortKey local_;
   std::optional<std::pair<Lid, Lid>> lids_;  // The local port's own, and its subnet manager's.
   bool discovering_ = false;

@@ -27,7 +27,6 @@ std::vector<PortKey> Inventory::merge_discovery(const Topology& found) {
   for (const auto& [guid, node] : found.nodes) {
     observe_node({guid, 0, node.type, node.port_count, 0, node.vendor_id, node.device_id},
                  node.description);
-    topology_.nodes[guid].enhanced_port0 |= node.enhanced_port0;
   }
   // Cables first, so that events name the right peers.
   for (const auto& [guid, node] : found.nodes) {

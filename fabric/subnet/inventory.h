@@ -4,10 +4,10 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <utility>
 #include <vector>
 
-#include "collectors/fabric_event.h"
-#include "collectors/monitor_options.h"
+#include "fabric/subnet/fabric_event.h"
 #include "fabric/topology/routes.h"
 #include "fabric/topology/subnet_attributes.h"
 #include "fabric/topology/topology.h"
@@ -18,8 +18,6 @@ namespace ibfabric {
 // nothing: a port leaves only when it has been down for the retention period.
 class Inventory {
  public:
-  explicit Inventory(std::vector<FabricEvent>& events) : events_(events) {}
-
   const Topology& topology() const { return topology_; }
   // Between calls of settle(), routes to adapters may lag behind their links.
   const Routes& routes();
@@ -49,6 +47,7 @@ class Inventory {
   bool settle(Duration retention, const std::function<UnixMillis(PortKey)>& last_read);
   // The same object for as long as nothing changes. Links that no route reaches are down in it.
   std::shared_ptr<const Topology> publish(const NodeNames& names);
+  std::vector<FabricEvent> take_events() { return std::exchange(events_, {}); }
   void names_changed() { published_.reset(); }
 
  private:
@@ -61,7 +60,7 @@ class Inventory {
   void add_event(EventKind kind, PortKey port, PortKey peer);
   void mark_cut_off_ports();
 
-  std::vector<FabricEvent>& events_;
+  std::vector<FabricEvent> events_;
   Topology topology_;
   std::shared_ptr<const Topology> published_;
   std::optional<Routes> routes_;

@@ -8,7 +8,7 @@ namespace {
 constexpr double kRechecksPerSecond = 20;
 constexpr double kFewestRechecksPerSweep = 16;
 constexpr int kMostRouteRepairs = 4;
-// With more links to check than this, and than there are nodes in tens, a discovery is cheaper.
+// A discovery is cheaper than checking more links than this, or than a tenth of the nodes.
 constexpr std::size_t kFewestChecksWorthADiscovery = 100;
 constexpr std::uint32_t kMellanoxVendor = 0x0002C9;
 constexpr std::uint32_t kBullVendor = 0x00119F;
@@ -19,7 +19,7 @@ void LinkChecker::check(PortKey port) {
   // Resolved to its near end when its turn comes, as routes may change before then.
   if (!port.known()) return;
   enqueue(Step::kNearEnd, port);
-  const std::size_t nodes = state_.inventory.topology().nodes.size();
+  const std::size_t nodes = inventory_.topology().nodes.size();
   if (queues_[0].size() > std::max(kFewestChecksWorthADiscovery, nodes / 10)) {
     wants_discovery_ = true;
   }
@@ -39,14 +39,15 @@ void LinkChecker::discovery_ended(const Topology& found, Instant began) {
       return answered && queued_.at({step, port}) < began && queued_.erase({step, port}) != 0;
     });
   }
-  for (auto& [key, agent] : state_.agents) {
-    if (agent.silent_since < began && !found.served_by(key).empty()) agent.answers_smps = true;
+  for (const auto& [key, agent] : agents_.all()) {
+    if (agent.silent_since < began && !found.served_by(key).empty())
+      agents_.note_smp(key, true, began);
   }
 }
 
 void LinkChecker::recheck_troubled_links() {
   if (!queues_[static_cast<std::size_t>(Step::kRecheck)].empty()) return;
-  const Topology& topology = state_.inventory.topology();
+  const Topology& topology = inventory_.topology();
   std::set<PortKey> troubled;
   const auto add = [&](PortKey port) {
     if (const auto near = near_end(port)) troubled.insert(*near);
@@ -58,11 +59,11 @@ void LinkChecker::recheck_troubled_links() {
       }
     }
   }
-  for (const auto& [key, agent] : state_.agents) {
+  for (const auto& [key, agent] : agents_.all()) {
     if (!agent.silent) continue;
     for (const Port& port : topology.served_by(key)) add(port.peer);
   }
-  for (const PortKey exit : state_.inventory.avoided_exits()) add(exit);
+  for (const PortKey exit : inventory_.avoided_exits()) add(exit);
   // An adapter whose link drops falls silent, which is sign enough.
   for (const PortKey port : std::exchange(uncounted_drops_, {})) {
     const auto is_switch = [&](Guid guid) {
@@ -71,8 +72,8 @@ void LinkChecker::recheck_troubled_links() {
     const Port* known = topology.find(port);
     if (known != nullptr && is_switch(port.guid) && is_switch(known->peer.guid)) add(port);
   }
-  const auto budget = static_cast<std::size_t>(std::max(
-      kFewestRechecksPerSweep, kRechecksPerSecond * to_seconds(state_.options.sweep_interval)));
+  const auto budget = static_cast<std::size_t>(
+      std::max(kFewestRechecksPerSweep, kRechecksPerSecond * to_seconds(options_.sweep_interval)));
   auto next = troubled.upper_bound(last_rechecked_);
   for (std::size_t left = std::min(budget, troubled.size()); left > 0; --left, ++next) {
     if (next == troubled.end()) next = troubled.begin();
@@ -102,7 +103,7 @@ Task<> LinkChecker::work() {
 
     const int urgency = step == Step::kRecheck ? 0 : 1;
     urgent_checks_ += urgency;
-    ++state_.stats.link_checks;
+    ++checks_;
     const bool is_up = co_await check_near_end(*near);
     if (is_up && step == Step::kNearEnd) {
       enqueue(Step::kFarEnd, *near);
@@ -115,15 +116,14 @@ Task<> LinkChecker::work() {
 
 // The end that can be asked without crossing the link itself.
 std::optional<PortKey> LinkChecker::near_end(PortKey port) {
-  const Topology& topology = state_.inventory.topology();
+  const Topology& topology = inventory_.topology();
   const Port* known = topology.find(port);
   if (known == nullptr) return std::nullopt;
   for (const auto& [end, other] : {std::pair(port, known->peer), std::pair(known->peer, port)}) {
     const Node* node = topology.find(end.guid);
     if (node == nullptr || (!node->is_switch() && end != topology.local)) continue;
-    const auto agent = state_.agents.find(node->end_port(end.port));
-    const bool unreachable = agent != state_.agents.end() && agent->second.is_unreachable();
-    const Routes& routes = state_.inventory.routes();
+    const bool unreachable = agents_[node->end_port(end.port)].is_unreachable();
+    const Routes& routes = inventory_.routes();
     if (!routes.reaches(end) || (unreachable && end.guid != topology.local.guid)) continue;
     const std::vector<PortKey> exits = routes.exits_towards(end);
     if (exits.empty() || exits.back() != other) return end;
@@ -144,7 +144,7 @@ Task<bool> LinkChecker::check_near_end(PortKey port) {
 
 // Nothing if the known route does not lead to the port's node.
 Task<std::optional<bool>> LinkChecker::read_near_end(PortKey port) {
-  const std::optional<Route> route = state_.inventory.routes().to(port);
+  const std::optional<Route> route = inventory_.routes().to(port);
   if (!route) co_return std::nullopt;
   const Reply reply = co_await ask(SubnetAttribute::kNodeInfo, 0, *route);
   const NodeInfo node = decode_node_info(reply.mad.payload());
@@ -154,27 +154,26 @@ Task<std::optional<bool>> LinkChecker::read_near_end(PortKey port) {
 
 // Follows the route hop by hop, up to the link that is not as it was.
 Task<bool> LinkChecker::repair_route(PortKey port) {
-  const std::uint64_t version = state_.inventory.routing_version();
-  const std::vector<PortKey> exits = state_.inventory.routes().exits_towards(port);
+  const std::uint64_t version = inventory_.routing_version();
+  const std::vector<PortKey> exits = inventory_.routes().exits_towards(port);
   for (const PortKey& exit : exits) {
     const std::optional<bool> is_up = co_await read_near_end(exit);
     if (!is_up) break;
     if (*is_up) co_await check_far_end(exit);
-    if (state_.inventory.routing_version() != version) break;
+    if (inventory_.routing_version() != version) break;
   }
-  co_return state_.inventory.routing_version() != version;
+  co_return inventory_.routing_version() != version;
 }
 
 Task<> LinkChecker::check_far_end(PortKey near) {
-  std::optional<Route> route = state_.inventory.routes().to(near);
+  std::optional<Route> route = inventory_.routes().to(near);
   if (!route || route->size() == kMaxHops) co_return;
   route->push_back(near.port);
-  const Port* known = state_.inventory.topology().find(near);
+  const Port* known = inventory_.topology().find(near);
   const PortKey former = known != nullptr ? known->peer : PortKey{};
   // A hung switch has many links, and each try takes a whole timeout.
-  if (const auto agent = state_.agents.find({former.guid, 0});
-      agent != state_.agents.end() && agent->second.is_unreachable() &&
-      agent->second.last_lost_smp > pipeline_.now() - state_.options.sweep_interval) {
+  if (const Agent& agent = agents_[{former.guid, 0}];
+      agent.is_unreachable() && agent.last_lost_smp > pipeline_.now() - options_.sweep_interval) {
     co_return note_far_end(near, {}, false);
   }
   const Reply info = co_await ask(SubnetAttribute::kNodeInfo, 0, *route);
@@ -196,16 +195,14 @@ Task<> LinkChecker::check_far_end(PortKey near) {
 }
 
 void LinkChecker::note_far_end(PortKey near, PortKey far, bool answered) {
-  const Topology& topology = state_.inventory.topology();
+  const Topology& topology = inventory_.topology();
   const Port* exit = topology.find(near);
   const Node* beyond = exit != nullptr ? topology.find(exit->peer.guid) : nullptr;
   if (beyond == nullptr) return;
-  if (answered || beyond->is_switch()) state_.inventory.observe_crossing(near, answered);
-  const auto agent = state_.agents.find(beyond->end_port(far.port));
-  if (far.guid != beyond->guid || agent == state_.agents.end()) return;
-  const bool was_unreachable = agent->second.is_unreachable();
-  agent->second.answers_smps = answered;
-  if (!answered) agent->second.last_lost_smp = pipeline_.now();
+  if (answered || beyond->is_switch()) inventory_.observe_crossing(near, answered);
+  if (far.guid != beyond->guid) return;
+  const bool was_unreachable = agents_[beyond->end_port(far.port)].is_unreachable();
+  agents_.note_smp(beyond->end_port(far.port), answered, pipeline_.now());
   if (!answered || !was_unreachable || !beyond->is_switch()) return;
   // The links behind it could not be looked at until now.
   for (const Port& port : beyond->ports) check({beyond->guid, port.number});
@@ -234,7 +231,7 @@ Task<bool> LinkChecker::read_port(const Route& route, const NodeInfo& node, Port
 }
 
 bool LinkChecker::was_fdr10(const NodeInfo& node, PortNumber number) const {
-  const Port* known = state_.inventory.topology().find({node.guid, number});
+  const Port* known = inventory_.topology().find({node.guid, number});
   return known != nullptr && known->link.speed == Speed::kFdr10;
 }
 
@@ -245,8 +242,8 @@ Pipeline::Exchange LinkChecker::ask(SubnetAttribute attribute, PortNumber port,
 }
 
 Inventory& LinkChecker::observing() {
-  state_.inventory.set_time(pipeline_.wall_time());
-  return state_.inventory;
+  inventory_.set_time(pipeline_.wall_time());
+  return inventory_;
 }
 
 }  // namespace ibfabric

@@ -4,8 +4,10 @@
 #include <deque>
 #include <set>
 
-#include "collectors/reading/fabric_state.h"
 #include "fabric/mad/pipeline.h"
+#include "fabric/subnet/agent_directory.h"
+#include "fabric/subnet/inventory.h"
+#include "fabric/subnet/subnet_options.h"
 
 namespace ibfabric {
 
@@ -13,17 +15,19 @@ namespace ibfabric {
 // wait for the next discovery.
 class LinkChecker {
  public:
-  LinkChecker(Pipeline& pipeline, FabricState& state) : pipeline_(pipeline), state_(state) {}
+  LinkChecker(Pipeline& pipeline, Inventory& inventory, AgentDirectory& agents,
+              const SubnetOptions& options)
+      : pipeline_(pipeline), inventory_(inventory), agents_(agents), options_(options) {}
 
   // Either end of the link will do.
   void check(PortKey port);
-  // Its LinkDowned register is full, so only a look can tell whether the link is still up.
   void note_uncounted_drops(PortKey port) { uncounted_drops_.insert(port); }
-  // Takes the next few of those links, and of the ones that are not Active, carry no SMPs, or lead
-  // to a silent agent.
+  // Takes the next few of the links whose drops go uncounted, and of the ones that are not Active,
+  // carry no SMPs, or lead to a silent agent.
   void recheck_troubled_links();
   void start_due_work();
   void cancel();
+  std::uint64_t checks() const { return checks_; }
 
   // Whether the links asked for by check() have all been looked at.
   bool caught_up() const { return urgent_checks_ == 0 && queues_[0].empty() && queues_[1].empty(); }
@@ -50,7 +54,10 @@ class LinkChecker {
   Inventory& observing();
 
   Pipeline& pipeline_;
-  FabricState& state_;
+  Inventory& inventory_;
+  AgentDirectory& agents_;
+  const SubnetOptions& options_;
+  std::uint64_t checks_ = 0;
   std::array<std::deque<PortKey>, 3> queues_;
   std::map<std::pair<Step, PortKey>, Instant> queued_;  // When each was last asked for.
   std::set<PortKey> uncounted_drops_;

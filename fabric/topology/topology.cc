@@ -8,41 +8,16 @@
 namespace ibfabric {
 namespace {
 
-template <class Enum>
-Enum decode_enum(Decoder& in, Enum highest) {
-  return static_cast<Enum>(in.number(static_cast<std::underlying_type_t<Enum>>(highest)));
-}
-
-void encode_port(const Port& port, Guid node, Encoder& out) {
-  const LinkStatus& link = port.link;
-  // A port GUID is its node's, or close to it.
-  for (const std::uint64_t value : std::initializer_list<std::uint64_t>{
-           port.number, static_cast<std::uint64_t>(link.state),
-           static_cast<std::uint64_t>(link.width), static_cast<std::uint64_t>(link.speed),
-           link.enabled_widths, link.enabled_speeds, link.operational_vls, port.lid,
-           port.port_guid ^ node, port.capabilities.mask, port.capabilities.mask2, port.peer.guid,
-           port.peer.port, static_cast<std::uint64_t>(port.down_since)}) {
-    out.number(value);
-  }
-}
-
-Port decode_port(Guid node, Decoder& in) {
-  Port port;
-  port.number = in.number<PortNumber>();
-  port.link.state = decode_enum(in, PortState::kActive);
-  port.link.width = decode_enum(in, Width::k12x);
-  port.link.speed = decode_enum(in, Speed::kXdr);
-  port.link.enabled_widths = in.number<WidthSet>();
-  port.link.enabled_speeds = in.number<SpeedSet>();
-  port.link.operational_vls = in.number<std::uint8_t>(15);
-  port.lid = in.number<Lid>();
-  port.port_guid = in.number() ^ node;
-  port.capabilities.mask = in.number<std::uint32_t>();
-  port.capabilities.mask2 = in.number<std::uint16_t>();
-  port.peer.guid = in.number();
-  port.peer.port = in.number<PortNumber>();
-  port.down_since = in.number(kLatestUnixMillis);
-  return port;
+Port decode_port(Guid node, const Message& in) {
+  return {.number = in.number<PortNumber>(1),
+          .link = {in.enumerator(2, PortState::kActive), in.enumerator(3, Width::k12x),
+                   in.enumerator(4, Speed::kXdr), in.number<WidthSet>(5), in.number<SpeedSet>(6),
+                   in.number<std::uint8_t>(7, 15)},
+          .lid = in.number<Lid>(8),
+          .port_guid = in.number(9) ^ node,
+          .capabilities = {in.number<std::uint32_t>(10), in.number<std::uint16_t>(11)},
+          .peer = {in.number(12), in.number<PortNumber>(13)},
+          .down_since = in.number(14, kLatestUnixMillis)};
 }
 
 }  // namespace
@@ -88,43 +63,40 @@ std::span<const Port> Topology::served_by(PortKey end_port) const {
   return {port, port != nullptr ? 1U : 0U};
 }
 
-void Topology::encode(Encoder& out) const {
-  out.number(local.guid);
-  out.number(local.port);
-  out.number(nodes.size());
+std::vector<PortKey> Topology::keys_served_by(PortKey end_port) const {
+  std::vector<PortKey> keys;
+  for (const Port& port : served_by(end_port)) keys.push_back({end_port.guid, port.number});
+  return keys;
+}
+
+void Topology::encode(MessageWriter& out) const {
+  out.numbers(local.guid, local.port);
   for (const auto& [guid, node] : nodes) {
-    out.number(guid);
-    out.number(static_cast<std::uint64_t>(node.type));
-    out.number(node.port_count);
-    out.number(node.enhanced_port0 ? 1 : 0);
-    out.number(node.vendor_id);
-    out.number(node.device_id);
-    out.text(node.description);
-    out.number(node.ports.size());
-    for (const Port& port : node.ports) encode_port(port, guid, out);
+    MessageWriter entry(out, 3);
+    entry.numbers(guid, node.type, node.port_count, node.vendor_id, node.device_id);
+    entry.text(6, node.description);
+    for (const Port& port : node.ports) {
+      const LinkStatus& link = port.link;
+      MessageWriter(entry, 7).numbers(
+          port.number, link.state, link.width, link.speed, link.enabled_widths, link.enabled_speeds,
+          link.operational_vls, port.lid, port.port_guid ^ guid, port.capabilities.mask,
+          port.capabilities.mask2, port.peer.guid, port.peer.port, port.down_since);
+    }
   }
 }
 
-Topology Topology::decode(Decoder& in) {
-  Topology topology;
-  topology.local.guid = in.number();
-  topology.local.port = in.number<PortNumber>();
-  for (std::size_t nodes_left = in.count(); nodes_left > 0; --nodes_left) {
-    const Guid guid = in.number();
-    Node& node = topology.nodes[guid];
-    node.guid = guid;
-    node.type = decode_enum(in, NodeType::kRouter);
-    node.port_count = in.number<PortNumber>();
-    node.enhanced_port0 = in.number<bool>();
-    node.vendor_id = in.number<std::uint32_t>();
-    node.device_id = in.number<std::uint16_t>();
-    node.description = in.text();
-    node.name = node.description;
-    for (auto ports_left = in.number<PortNumber>(); ports_left > 0; --ports_left) {
-      const Port port = decode_port(guid, in);
+Topology Topology::decode(const Message& in) {
+  Topology topology{.local = {in.number(1), in.number<PortNumber>(2)}};
+  in.for_each(3, [&](const Message& entry) {
+    Node& node = topology.nodes[entry.number(1)];
+    node = {entry.number(1), entry.enumerator(2, NodeType::kRouter), entry.number<PortNumber>(3),
+            entry.number<std::uint32_t>(4), entry.number<std::uint16_t>(5)};
+    node.name = node.description = entry.text(6);
+    entry.for_each(7, [&](const Message& fields) {
+      const Port port = decode_port(node.guid, fields);
       node.find_or_add(port.number) = port;
-    }
-  }
+    });
+  });
   return topology;
 }
 

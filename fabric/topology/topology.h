@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "fabric/clock.h"
-#include "fabric/codec.h"
 #include "fabric/identifiers.h"
+#include "fabric/message.h"
 #include "fabric/topology/link_rate.h"
 
 namespace ibfabric {
@@ -70,7 +70,6 @@ struct Node {
   Guid guid = 0;
   NodeType type = NodeType::kUnknown;
   PortNumber port_count = 0;
-  bool enhanced_port0 = false;
   std::uint32_t vendor_id = 0;
   std::uint16_t device_id = 0;
   std::string description;  // Arbitrary bytes, chosen by the node's owner.
@@ -86,6 +85,8 @@ struct Node {
   Port& find_or_add(PortNumber number);
 };
 
+using NodeNames = std::map<Guid, std::string>;
+
 // A plain value. Shared between threads only as const.
 struct Topology {
   std::map<Guid, Node> nodes;
@@ -97,9 +98,11 @@ struct Topology {
 
   // The ports that an end port's agents serve: all of a switch's, or that one port.
   std::span<const Port> served_by(PortKey end_port) const;
+  // The same, in a form that can be kept while the topology changes.
+  std::vector<PortKey> keys_served_by(PortKey end_port) const;
 
-  void encode(Encoder& out) const;
-  static Topology decode(Decoder& in);
+  void encode(MessageWriter& out) const;
+  static Topology decode(const Message& in);
 };
 
 }  // namespace ibfabric

@@ -161,7 +161,7 @@ TEST_F(FalseCounts, AFecModeOfUnknownLayoutExportsNothing) {
              std::ranges::includes(sample.labels, labels_of(leaf_uplink));
     });
   };
-  exporter.options.collectors.set(CollectorId::kFec);
+  exporter.options.collectors.set(&kFecCollector);
   for (const std::uint16_t mode : {3, 2, 8, 4, 12}) {
     fabric.port(leaf_uplink).fec_mode = mode;
     EXPECT_EQ(fec_samples(), mode == 2 || mode == 4 ? 17 : 0) << mode;

@@ -13,12 +13,8 @@ using HardFabric = MonitoredTree;
 TEST_F(HardFabric, NothingDependsOnALidRoutedSmp) {
   exporter.wire.drops_lid_routed_smps = true;
   exporter.options.clear = ClearMode::kAlways;
-  exporter.options.collectors.set(CollectorId::kFec);
-  exporter.make_collectors = [] {
-    std::vector<std::unique_ptr<FabricCollector>> collectors;
-    collectors.push_back(make_subnet_manager_collector());
-    return collectors;
-  };
+  exporter.options.collectors.set(&kFecCollector);
+  exporter.options.collectors.set(&kSubnetManagerCollector);
   fabric.port(leaf_uplink).fec_mode = 2;
   EXPECT_EQ(exporter.sweep(2).stats.ports_read, 16);
   total_after(host, kSymbolErrors, 60'000);
@@ -26,7 +22,9 @@ TEST_F(HardFabric, NothingDependsOnALidRoutedSmp) {
   EXPECT_EQ(node_is_up(leaf_uplink.guid), 1);
   EXPECT_EQ(value("infiniband_port_fec_corrected_blocks_total", leaf_uplink), 0);
   EXPECT_EQ(exporter.samples().value("infiniband_subnet_manager_masters"), 1);
-  EXPECT_EQ(exporter.stats().mads.subnet.outcomes[static_cast<int>(Outcome::kTimeout)], 0);
+  EXPECT_EQ(
+      exporter.stats().mads.by_class[kSubnetClass].outcomes[static_cast<int>(Outcome::kTimeout)],
+      0);
 }
 
 TEST_F(HardFabric, OnceChecksIdentitiesAndValuesAsTheDaemonDoes) {

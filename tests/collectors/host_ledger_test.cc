@@ -2,8 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include "tests/input_errors.h"
-
 namespace ibfabric {
 namespace {
 
@@ -136,14 +134,6 @@ TEST_F(HostLedgerTest, RemembersAnAbsentDeviceUntilTheRetentionEnds) {
   EXPECT_EQ(read({{"x", 2}}), 9U);
   ledger.forget_unread_since(now);
   EXPECT_EQ(ledger.encode(), HostLedger().encode());
-}
-
-TEST_F(HostLedgerTest, RefusesStateThatIsCutShort) {
-  play("x", {0, 7});
-  const std::string state = ledger.encode();
-  for (std::size_t size = 0; size < state.size(); ++size) {
-    EXPECT_NE(input_error_of([&] { HostLedger::decode(state.substr(0, size)); }), "accepted");
-  }
 }
 
 }  // namespace

@@ -120,15 +120,25 @@ TEST_F(Restart, ReadTimesNeverGoBackWithTheWallClock) {
   }
 }
 
-TEST_F(Restart, EveryTruncatedStateIsRefused) {
+// As after a downgrade: the file has a counter, a bank, a collector and a field that are not known.
+TEST_F(Restart, WhatALaterReleaseAddedIsSkipped) {
   exporter.sweep();
+  fabric.add(host, kReceiveErrors, 3);
   total_after(host, kSymbolErrors, 5);
-  const std::string saved = exporter.state;
+  exporter.kill();
+  const auto rename = [&](std::string_view known, std::string_view unknown) {
+    exporter.state.replace(exporter.state.find(known), known.size(), unknown);
+  };
+  rename("receive_errors", "future_counter");
+  rename("PortRcvDataSL", "PortFutureSLs");
+  MessageWriter later(exporter.state);
+  later.text(31, "news");
+  later.message(5, [](MessageWriter& section) { section.text(1, "future_collector"); });
 
-  for (std::size_t size = 1; size < saved.size(); size += 3) {
-    FabricMonitor monitor(exporter.wire, exporter.wire, {});
-    EXPECT_THROW(monitor.restore(saved.substr(0, size)), InputError) << size;
-  }
+  exporter.sweep();
+  EXPECT_EQ(total_after(host, kSymbolErrors, 1), 6);
+  // And as after an upgrade: a counter that the file lacks starts from a baseline.
+  EXPECT_EQ(exporter.total(host, kReceiveErrors), 0);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collectors/sl2vl/lane_map_store.h"
 #include "collectors/sl2vl/sl2vl_collector.h"
 #include "collectors/sl2vl/sl2vl_dump.h"
 #include "tests/model/model_exporter.h"
@@ -32,11 +33,7 @@ class Sl2vlTest : public testing::Test {
     fabric.start_subnet_manager(hosts[0]);
     exporter.wire.keeps_requests = true;
     exporter.options.discovery_interval = 30s;
-    exporter.make_collectors = [] {
-      std::vector<std::unique_ptr<FabricCollector>> collectors;
-      collectors.push_back(make_sl2vl_collector());
-      return collectors;
-    };
+    exporter.options.collectors.set(&kSl2vlCollector);
   }
 
   std::vector<Instant> table_requests(Guid of = 0) const {
@@ -163,7 +160,7 @@ TEST_F(Sl2vlTest, CountsAChangeOnceForEachOutputAndAcrossARestart) {
 }
 
 TEST_F(Sl2vlTest, TakesNoFailedReadForAChange) {
-  exporter.options.intervals.sl2vl = 2min;
+  exporter.options.intervals[&kSl2vlCollector] = 2min;
   exporter.wire.tamper = [this](const Request& request, Mad& reply) {
     if (!request.is(SubnetAttribute::kSlToVlTable)) return true;
     if (fabric.dice.chance(0.05)) {
@@ -179,7 +176,7 @@ TEST_F(Sl2vlTest, TakesNoFailedReadForAChange) {
 
 TEST_F(Sl2vlTest, TakesNoOtherNodesMapForAChange) {
   exporter.options.discovery_interval = 1h;
-  exporter.options.intervals.sl2vl = 61s;
+  exporter.options.intervals[&kSl2vlCollector] = 61s;
   fabric.node(hosts[1].guid).sl2vl = same_map_everywhere({1});
   exporter.run_for(1min);
   for (const PortKey host : {hosts[1], hosts[2]}) fabric.unplug(host);
@@ -191,7 +188,7 @@ TEST_F(Sl2vlTest, TakesNoOtherNodesMapForAChange) {
 
 TEST_F(Sl2vlTest, TakesNoUnprogrammedMapOfARestartingNodeForAChange) {
   exporter.options.sweep_interval = exporter.options.discovery_interval = 10min;
-  exporter.options.intervals.sl2vl = 1min;
+  exporter.options.intervals[&kSl2vlCollector] = 1min;
   exporter.run_for(30s);
   ModelNode& node = fabric.node(hosts[1].guid);
   const auto programmed = std::exchange(node.sl2vl, same_map_everywhere({}));
@@ -269,11 +266,12 @@ TEST(LaneMapStore, HoldsAMillionTablesInAFewBytesAPort) {
   store.record({Guid{1} << 40, 1}, tables);
   EXPECT_EQ(store.publish(), published);
 
-  Encoder out;
+  std::string bytes;
+  MessageWriter out(bytes);
   store.save(out);
-  const std::string state = out.take();
-  EXPECT_LT(state.size(), kSwitches * 64 * 5);
-  Decoder in(state);
+  const std::string state = bytes;
+  EXPECT_LT(state.size(), kSwitches * 64 * 20);
+  const Message in(state);
   LaneMapStore restored;
   restored.restore(in);
   EXPECT_EQ(restored.publish()->back().port, published->back().port);

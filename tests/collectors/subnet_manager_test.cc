@@ -13,13 +13,7 @@ const std::string kManagerInfoName = "infiniband_subnet_manager_info";
 
 class SubnetManagerTest : public testing::Test {
  protected:
-  SubnetManagerTest() {
-    exporter.make_collectors = [] {
-      std::vector<std::unique_ptr<FabricCollector>> collectors;
-      collectors.push_back(make_subnet_manager_collector());
-      return collectors;
-    };
-  }
+  SubnetManagerTest() { exporter.options.collectors.set(&kSubnetManagerCollector); }
 
   LabelValues info_of(PortKey port) const {
     return exporter.samples().find(kManagerInfoName, labels_of(port)).at(0).labels;

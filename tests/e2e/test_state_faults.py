@@ -1,7 +1,9 @@
 """The daemon with state that is old, damaged, too new, locked or cannot be written."""
 
 import resource
+import re
 import shutil
+import subprocess
 import signal
 import struct
 import zlib
@@ -57,6 +59,23 @@ def test_version_1_files_open_whole(lab, fabric, topology, port):
     assert metrics.value("infiniband_port_up", lost.peer, **lost.as_remote) == 0
     assert metrics.samples("infiniband_port_sl2vl_info", port)
     assert metrics.value(HOST_ERRORS) == 4
+
+
+@pytest.mark.parametrize("store, message", [("fabric", "FabricState"), ("sysfs", "HostState")])
+def test_the_schema_names_every_field_that_is_saved(lab, fabric, port, store, message):
+    tree = HostTree(lab.directory / "sys", symbol_errors=44)
+    fabric.set(port, SymbolErrorCounter=60_000)
+    exporter = lab.exporter(fabric, "--counters.clear=always", tree.flag)
+    exporter.stop()
+    decoded = subprocess.run(
+        ["protoc", f"--decode={message}", "state.proto"],
+        cwd=REPOSITORY / "docs",
+        input=(exporter.state_directory / f"{store}.state").read_bytes()[16:],
+        capture_output=True,
+        check=True,
+    ).stdout.decode()
+    assert ("by_exporter: 1" if store == "fabric" else "reading: 44") in decoded
+    assert not re.search(r"^\s*\d+(:| {)", decoded, re.MULTILINE)
 
 
 def test_a_clean_stop_saves_once_more(lab, fabric):

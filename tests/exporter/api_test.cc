@@ -60,6 +60,16 @@ TEST_F(ApiOnModel, SaysWhyThereIsNoFabricToShow) {
   EXPECT_EQ(get("host").status, 200);
 }
 
+TEST_F(ApiOnModel, ADeadSwitchIsUnreachableWhicheverCollectorsAreOn) {
+  exporter_.options.collectors.set(&kLinksCollector, false);
+  exporter_.sweep();
+  fabric_.power_off(tree_.leaves[1]);
+  exporter_.sweep(3);
+  EXPECT_EQ(json("nodes", {{"guid", format_guid(tree_.leaves[1])}})["nodes"][0]["reachable"],
+            false);
+  EXPECT_EQ(json("overview")["problems"][0]["findings"][0]["kind"], "unreachable");
+}
+
 TEST_F(ApiOnModel, TotalsAreExactBeyondADoublesPrecision) {
   exporter_.sweep(2);
   auto snapshot = std::make_shared<FabricSnapshot>(exporter_.snapshot());

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "collectors/subnet_manager/subnet_manager_collector.h"
 #include "exporter/settings/load.h"
 #include "tests/input_errors.h"
 #include "tests/scratch_directory.h"
@@ -44,16 +45,16 @@ TEST(CommandLine, FlagsWinOverTheFile) {
   EXPECT_EQ(settings.access.device, "");
   EXPECT_EQ(settings.access.port, 2);
   EXPECT_EQ(settings.http.listen_addresses, (Words{":2", "[::1]:3"}));
-  EXPECT_FALSE(settings.monitor.collectors.has(CollectorId::kFec));
+  EXPECT_FALSE(settings.monitor.collectors.has(&kFecCollector));
 }
 
 TEST(CommandLine, SwitchesTakeEitherSpellingAndAValue) {
   const Settings settings = settings_from(
       {"--no-collector.port_counters", "--no-collector.subnet-manager", "--collector.lanes",
        "--metrics.timestamps=false", "--metrics.node-names=true"});
-  EXPECT_FALSE(settings.monitor.collectors.has(CollectorId::kPortCounters));
-  EXPECT_FALSE(settings.monitor.collectors.has(CollectorId::kSubnetManager));
-  EXPECT_TRUE(settings.monitor.collectors.has(CollectorId::kLanes));
+  EXPECT_FALSE(settings.monitor.collectors.has(&kPortCountersCollector));
+  EXPECT_FALSE(settings.monitor.collectors.has(&kSubnetManagerCollector));
+  EXPECT_TRUE(settings.monitor.collectors.has(&kLanesCollector));
   EXPECT_FALSE(settings.exposition.timestamps);
   EXPECT_TRUE(settings.exposition.node_names);
 }
@@ -76,6 +77,7 @@ TEST(CommandLine, EachMistakeGetsItsCure) {
       {{"once", "sl2vl"}, "unexpected 'sl2vl'"},
       {{"--output=f"}, "--output goes with"},
       {{"--sweep.interval=5m"}, "--no-metrics.timestamps"},
+      {{"--collector.lanes", "--lanes.interval=10m"}, "with a lanes.interval over 4m"},
       {{"--web.telemetry-path=metrics"}, "such as /metrics"},
       {{"--mode=host", "--no-collector.sysfs"}, "turn that on"},
       {{"--state.directory="}, "name a directory"},

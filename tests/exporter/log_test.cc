@@ -56,7 +56,8 @@ TEST(Log, FailingPortsAreSummarisedWhenTheirNumberChanges) {
     for (const std::uint64_t failed : {0, 2, 2, 2, 0, 0}) {
       ++snapshot.stats.sweeps;
       snapshot.stats.ports_failed = failed;
-      snapshot.stats.mads.performance.outcomes[static_cast<int>(Outcome::kTimeout)] += 3 * failed;
+      snapshot.stats.mads.by_class[kPerformanceClass]
+          .outcomes[static_cast<int>(Outcome::kTimeout)] += 3 * failed;
       log.update(snapshot);
     }
   });

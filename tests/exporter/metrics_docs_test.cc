@@ -6,13 +6,7 @@
 #include <set>
 #include <vector>
 
-#include "collectors/links/link_health.h"
-#include "collectors/links/topology_report.h"
 #include "collectors/opensm/sources.h"
-#include "collectors/port_counters/counter_report.h"
-#include "collectors/sl2vl/sl2vl_report.h"
-#include "collectors/subnet_manager/subnet_manager_collector.h"
-#include "collectors/sysfs/host_report.h"
 #include "exporter/exposition/report_writer.h"
 #include "exporter/own_metrics.h"
 #include "tests/generated_file.h"
@@ -39,9 +33,9 @@ constexpr std::string_view kMetricsPreface = R"(# Metrics
 
 std::vector<MetricSpec> every_metric() {
   std::vector<MetricSpec> all;
-  for (const auto table :
-       {topology_metrics(), link_health_metrics(), counter_metrics(), sysfs_metrics(),
-        sl2vl_metrics(), subnet_manager_metrics(), opensm_source_metrics(), own_metrics()}) {
+  for (const CollectorId id : all_collectors())
+    std::ranges::copy(metrics_of(id), std::back_inserter(all));
+  for (const auto table : {opensm_source_metrics(), own_metrics()}) {
     all.insert(all.end(), table.begin(), table.end());
   }
   return all;
@@ -72,12 +66,11 @@ std::string metrics_section(std::string_view title, std::string_view summary,
 
 TEST(MetricsDocs, ThePageIsUpToDate) {
   std::string page(kMetricsPreface);
-  for (const CollectorSpec& collector : kCollectors) {
-    const std::string summary = fmt::format("Collects: {}. {} by default.", collector.summary,
-                                            collector.on_by_default ? "On" : "Off");
-    page += metrics_section(collector.name, summary, [&](const MetricSpec& spec) {
-      return !is_own_metric(spec) && spec_of(spec.collector).name == collector.name;
-    });
+  for (const CollectorId collector : all_collectors()) {
+    const std::string summary = fmt::format("Collects: {}. {} by default.", collector->summary,
+                                            collector->on_by_default ? "On" : "Off");
+    page += metrics_section(collector->name, summary,
+                            [&](const MetricSpec& spec) { return spec.collector == collector; });
   }
   page += metrics_section("The exporter itself", "These are in every shard and selection.",
                           is_own_metric);

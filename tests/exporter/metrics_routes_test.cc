@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "collectors/sl2vl/sl2vl_collector.h"
 #include "exporter/http/negotiation.h"
 #include "exporter/http/router.h"
 #include "tests/exporter/exposition_helpers.h"
@@ -50,16 +51,16 @@ class MetricsRoutes : public testing::Test {
   static Publication gauges(std::vector<CollectorId> collectors) {
     return {{report_of([collectors = std::move(collectors)](MetricSink& sink) {
       for (const CollectorId id : collectors) {
-        sink.family({spec_of(id).name, MetricType::kGauge, id, "", "Help.",
-                     id == CollectorId::kLinks ? Profiles::kBoth : Profiles::kFull});
+        sink.family({id->name, MetricType::kGauge, id, "", "Help.",
+                     id == &kLinksCollector ? Profiles::kBoth : Profiles::kFull});
         sink.sample({}, 1.0);
       }
     })}};
   }
 
   MetricsRoutes() {
-    fabric.publish(gauges({CollectorId::kLinks, CollectorId::kSl2vl}));
-    sysfs.publish(gauges({CollectorId::kSysfs}));
+    fabric.publish(gauges({&kLinksCollector, &kSl2vlCollector}));
+    sysfs.publish(gauges({&kSysfsCollector}));
   }
 
   HttpResponse get(const char* path, HttpFields query = {}, HttpFields headers = {}) {

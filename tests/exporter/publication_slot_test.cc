@@ -16,7 +16,7 @@
 namespace ibfabric {
 namespace {
 
-constexpr MetricSpec kNoise{"noise", MetricType::kGauge, CollectorId::kLinks, "", "Noise."};
+constexpr MetricSpec kNoise{"noise", MetricType::kGauge, &kLinksCollector, "", "Noise."};
 
 std::string gzip_of(const std::function<void(GzipStream&)>& fill) {
   std::string bytes;
@@ -147,7 +147,7 @@ TEST_F(Slot, AScrapeDoesNotWaitForTheNextRendering) {
 TEST_F(Slot, AFullCacheStillServesAndFavoursTheRegularScraper) {
   constexpr unsigned kSamples = 250'000;  // So many that two renderings fill the cache.
   Variant scraper{.format = Format::kOpenMetrics};
-  scraper.excluded.set(CollectorId::kFec);
+  scraper.excluded.set(&kFecCollector);
   slot.publish(noise(1, kSamples));
   const std::string text = unzipped();
   unzipped({.format = Format::kOpenMetrics});

@@ -17,9 +17,8 @@
 namespace ibfabric {
 namespace {
 
-constexpr MetricSpec kCount{"x_total", MetricType::kCounter, CollectorId::kPortCounters, "", "Xs."};
-constexpr MetricSpec kLevel{"y",  MetricType::kGauge, CollectorId::kLinks, "",
-                            "Y.", Profiles::kBoth};
+constexpr MetricSpec kCount{"x_total", MetricType::kCounter, &kPortCountersCollector, "", "Xs."};
+constexpr MetricSpec kLevel{"y", MetricType::kGauge, &kLinksCollector, "", "Y.", Profiles::kBoth};
 constexpr Variant kOpenMetrics{.format = Format::kOpenMetrics};
 constexpr PortLabels kLink{{0xAB, 255}, {0xFEDCBA9876543210, 1}, "leaf", "host"};
 constexpr std::string_view kLinkText =
@@ -59,7 +58,7 @@ TEST(ReportWriter, NamesFamiliesAsEachFormatWants) {
   const auto script = [](MetricSink& sink) {
     sink.family(kCount);
     sink.sample({}, kOne);
-    sink.family({"z_info", MetricType::kInfo, CollectorId::kLinks, "a", "A \"z\"\\\nmore."});
+    sink.family({"z_info", MetricType::kInfo, &kLinksCollector, "a", "A \"z\"\\\nmore."});
     sink.node_sample(2, {{"a", "b"}}, kOne);
   };
   EXPECT_EQ(text_from(script), R"(# HELP x_total Xs.
@@ -138,7 +137,7 @@ TEST(ReportWriter, LeavesOutStampedSamplesOfFiveMinutesAgo) {
 TEST(ReportWriter, SelectsFamiliesByCollectorAndProfile) {
   const auto wanted = [](const Variant& variant) {
     std::string names;
-    const MetricSpec compact{"c",  MetricType::kGauge, CollectorId::kLinks, "",
+    const MetricSpec compact{"c",  MetricType::kGauge, &kLinksCollector, "",
                              "C.", Profiles::kCompact};
     const auto script = [&](MetricSink& sink) {
       for (const MetricSpec& spec : {kCount, kLevel, compact}) {
@@ -153,13 +152,13 @@ TEST(ReportWriter, SelectsFamiliesByCollectorAndProfile) {
   EXPECT_EQ(wanted({}), "xy");
   EXPECT_EQ(wanted({.compact = true}), "yc");
   Variant filtered;
-  filtered.excluded.set(CollectorId::kLinks);
+  filtered.excluded.set(&kLinksCollector);
   EXPECT_EQ(wanted(filtered), "x");
 }
 
 TEST(ReportWriter, NoVariantHidesTheExportersOwnHealth) {
   Variant narrow{.compact = true, .shard = {1, 2}};
-  narrow.excluded.set(CollectorId::kLinks);
+  narrow.excluded.set(&kLinksCollector);
   const auto script = [](MetricSink& sink) {
     sink.family({.name = "ibfabric_exporter_age", .help = "Age."});
     sink.sample({}, kOne);

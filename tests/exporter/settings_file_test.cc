@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "collectors/subnet_manager/subnet_manager_collector.h"
 #include "exporter/settings/load.h"
 #include "tests/input_errors.h"
 
@@ -60,9 +61,9 @@ TEST(SettingsFile, TakesListsHexAliasesAndPathsBesideTheFile) {
   EXPECT_EQ(settings.access.p_key, 0x80AB);
   EXPECT_EQ(settings.node_name_map, "/etc/site/names");
   EXPECT_EQ(settings.expected_topology_file, "/srv/net");
-  EXPECT_EQ(settings.monitor.intervals.lanes, 10min);
-  EXPECT_TRUE(settings.monitor.collectors.has(CollectorId::kFec));
-  EXPECT_FALSE(settings.monitor.collectors.has(CollectorId::kSubnetManager));
+  EXPECT_EQ(settings.monitor.interval_of(&kLanesCollector), 10min);
+  EXPECT_TRUE(settings.monitor.collectors.has(&kFecCollector));
+  EXPECT_FALSE(settings.monitor.collectors.has(&kSubnetManagerCollector));
 }
 
 TEST(SettingsFile, EachMistakeGetsItsLineAndCure) {

@@ -83,7 +83,7 @@ TEST_F(SavedState, ComesBackAfterARestart) {
   EXPECT_EQ(resumed_after_restart(), std::nullopt);
   store_->save("totals");
   store_->save("");
-  EXPECT_EQ(bytes_of(file_), std::string("IBFSTATE\1\0\0\0\x54\xCD\x25\x41totals", 22));
+  EXPECT_EQ(bytes_of(file_), std::string("IBFSTATE\2\0\0\0\x57\x76\x12\xAAtotals", 22));
   EXPECT_EQ(store_->status().bytes, 22U);
   EXPECT_EQ(resumed_after_restart(), "totals");
   EXPECT_TRUE(store_->status().writable);

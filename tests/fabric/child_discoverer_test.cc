@@ -48,9 +48,10 @@ class DiscoveryChild : public testing::Test {
   static std::string one_node() {
     Topology topology;
     topology.nodes[7] = {.guid = 7, .description = "seven"};
-    Encoder out;
+    std::string bytes;
+    MessageWriter out(bytes);
     topology.encode(out);
-    return out.take();
+    return bytes;
   }
 
   UmadTransport transport{{}};

@@ -85,8 +85,8 @@ TEST_F(PipelineTest, FillsEachWindowAndNoMore) {
   EXPECT_EQ(wire.load.performance.peak_in_flight, 8);
   EXPECT_EQ(wire.load.performance.peak_per_destination, 2);
   EXPECT_EQ(wire.load.subnet.peak_in_flight, 3);
-  EXPECT_EQ(pipeline.stats().performance.sent, 160);
-  EXPECT_EQ(pipeline.stats().subnet.sent, 160);
+  EXPECT_EQ(pipeline.stats().by_class[kPerformanceClass].sent, 160);
+  EXPECT_EQ(pipeline.stats().by_class[kSubnetClass].sent, 160);
 }
 
 TEST_F(PipelineTest, ASilentDestinationDoesNotHoldUpTheOthers) {

@@ -12,7 +12,6 @@ namespace {
 Topology varied_topology() {
   model::FabricModel fabric;
   const model::Tree tree(fabric, {});
-  fabric.node(tree.spines[0]).enhanced_port0 = true;
   fabric.add_host(std::string("a\0\xFF\"\n", 5), {tree.leaves[1], 4}, model::kOldAgent,
                   {Width::k12x, Speed::kXdr});
   Topology topology = model::Attachment(fabric, tree.hosts[0]).walk();
@@ -21,14 +20,15 @@ Topology varied_topology() {
 }
 
 std::string encoded(const Topology& topology) {
-  Encoder out;
+  std::string bytes;
+  MessageWriter out(bytes);
   topology.encode(out);
-  return out.take();
+  return bytes;
 }
 
 auto fields_of(const Node& node) {
-  return std::tuple(node.guid, node.type, node.port_count, node.enhanced_port0, node.vendor_id,
-                    node.device_id, node.description, node.ports.size());
+  return std::tuple(node.guid, node.type, node.port_count, node.vendor_id, node.device_id,
+                    node.description, node.ports.size());
 }
 
 auto fields_of(const Port& port) {
@@ -39,11 +39,10 @@ auto fields_of(const Port& port) {
 TEST(TopologyCodec, KeepsEveryField) {
   const Topology original = varied_topology();
   const std::string bytes = encoded(original);
-  Decoder in(bytes);
+  const Message in(bytes);
 
   const Topology copy = Topology::decode(in);
 
-  EXPECT_TRUE(in.at_end());
   EXPECT_EQ(copy.local, original.local);
   ASSERT_EQ(copy.nodes.size(), original.nodes.size());
   for (const auto& [guid, node] : original.nodes) {
@@ -51,14 +50,6 @@ TEST(TopologyCodec, KeepsEveryField) {
     for (const Port& port : node.ports) {
       EXPECT_EQ(fields_of(*copy.find(PortKey{guid, port.number})), fields_of(port));
     }
-  }
-}
-
-TEST(TopologyCodec, RefusesEveryTruncation) {
-  const std::string bytes = encoded(varied_topology());
-  for (std::size_t size = 0; size < bytes.size(); ++size) {
-    Decoder in(std::string_view(bytes).substr(0, size));
-    EXPECT_THROW(Topology::decode(in), InputError) << size;
   }
 }
 
@@ -72,24 +63,22 @@ TEST(Topology, KeepsPortsInOrderOfNumber) {
   EXPECT_EQ(node.find(2), nullptr);
 }
 
-TEST(Codec, KeepsNumbersAtEveryLengthBoundary) {
-  std::vector<std::uint64_t> numbers = {~std::uint64_t{0}};
-  for (int bit = 0; bit < 64; ++bit) {
-    numbers.insert(numbers.end(), {(std::uint64_t{1} << bit) - 1, std::uint64_t{1} << bit});
-  }
-  Encoder out;
-  for (const std::uint64_t number : numbers) out.number(number);
-  const std::string bytes = out.take();
+TEST(Message, SkipsWhatIsNotAskedForAndRefusesWhatDoesNotFit) {
+  std::string bytes;
+  MessageWriter out(bytes);
+  out.numbers(256, 0, ~std::uint64_t{0});
+  out.text(4, "text");
+  out.signed_number(5, -7);
+  out.number(1000, 1);
 
-  Decoder in(bytes);
-  for (const std::uint64_t number : numbers) EXPECT_EQ(in.number(), number);
-}
-
-TEST(Codec, RefusesWhatDoesNotFit) {
-  EXPECT_THROW(Decoder("\x80\x02").number<std::uint8_t>(), InputError);
-  EXPECT_THROW(Decoder("\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\x02").number(), InputError);
-  EXPECT_THROW(Decoder("\x05xy").count(), InputError);
-  EXPECT_THROW(Decoder("\x05xy").text(), InputError);
+  const Message in(bytes);
+  EXPECT_EQ(in.number(3), ~std::uint64_t{0});
+  EXPECT_EQ(in.text(4), "text");
+  EXPECT_EQ(in.signed_number(5), -7);
+  EXPECT_FALSE(in.has(2));
+  EXPECT_EQ(in.enumerator(1, Speed::kXdr), Speed::kUnknown);
+  EXPECT_THROW(in.number<std::uint8_t>(1), InputError);
+  EXPECT_THROW(Message("\x22\x05xy"), InputError);
 }
 
 TEST(Guid, IsWrittenInFullAndReadInAnyStyle) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "collectors/opensm/sources.h"
+#include "exporter/state/version_1.h"
 #include "fabric/topology/subnet_attributes.h"
 #include "opensm-plugin/table_layout.h"
 #include "tests/fuzz/rig.h"
@@ -39,11 +40,11 @@ bool mad_decoders(std::string_view input) {
   Node& node = topology.nodes[1];
   decode_node_info(payload).copy_to(node);
   node.find_or_add(1).link = link;
-  Encoder out;
+  std::string saved;
+  MessageWriter out(saved);
   topology.encode(out);
-  const std::string saved = out.take();
-  Decoder in(saved);
-  require(Topology::decode(in).find(PortKey{1, 1})->link == link, "what is decoded can be saved");
+  require(Topology::decode(Message(saved)).find(PortKey{1, 1})->link == link,
+          "what is decoded can be saved");
   return link.rate().has_value();
 }
 
@@ -73,6 +74,10 @@ bool replies(std::string_view input) {
 bool fabric_state(std::string_view input) {
   Rig rig;
   rig.exporter.state = input;
+  // Some inputs make sense only in the old format.
+  if (!is_accepted([&] { const Message parsed(input); }) &&
+      !is_accepted([&] { rig.exporter.state = migrate_version_1("fabric", input); }))
+    return false;
   // The saved topology then has to stand on its own.
   rig.exporter.wire.discovery_time = std::chrono::seconds(1);
   if (!is_accepted([&] { rig.exporter.monitor(); })) return false;

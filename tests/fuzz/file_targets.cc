@@ -1,6 +1,6 @@
 // Files that people write, that drivers fill, or that the exporter saved.
 
-#include "collectors/links/link_health.h"
+#include "collectors/links/findings_report.h"
 #include "collectors/sysfs/device_reader.h"
 #include "collectors/sysfs/host_ledger.h"
 #include "collectors/sysfs/host_report.h"
@@ -96,7 +96,7 @@ bool expected_topology(std::string_view input) {
     require(expected->nodes.contains(end.guid), "every end of a link has its node");
     require(expected->links.at(link.peer).peer == end, "both ends of a link agree");
   }
-  require_sound_exposition(LinkHealth().assess(*snapshot, expected));
+  require_sound_exposition(FindingsCache().assess(*snapshot, expected));
   return true;
 }
 

@@ -5,7 +5,6 @@
 #include <set>
 #include <stdexcept>
 
-#include "collectors/links/link_health.h"
 #include "collectors/sl2vl/sl2vl_collector.h"
 #include "collectors/subnet_manager/subnet_manager_collector.h"
 #include "exporter/exposition/report_writer.h"
@@ -79,14 +78,10 @@ Rig::Rig() {
   fabric.set_rate({tree.leaves[1], 1}, model::kTransmitWords, 1e9);
   exporter.options.sweep_interval = std::chrono::seconds(2);
   exporter.options.clear = ClearMode::kAlways;
-  exporter.options.collectors.set(CollectorId::kFec);
-  exporter.options.collectors.set(CollectorId::kLanes);
-  exporter.make_collectors = [] {
-    std::vector<std::unique_ptr<FabricCollector>> collectors;
-    collectors.push_back(make_sl2vl_collector());
-    collectors.push_back(make_subnet_manager_collector());
-    return collectors;
-  };
+  exporter.options.collectors.set(&kFecCollector);
+  exporter.options.collectors.set(&kLanesCollector);
+  exporter.options.collectors.set(&kSl2vlCollector);
+  exporter.options.collectors.set(&kSubnetManagerCollector);
   exporter.on_result = [this](const SweepResult& result) {
     if (latest.snapshot) require_no_fall(*latest.snapshot, *result.snapshot);
     latest = result;
@@ -96,7 +91,6 @@ Rig::Rig() {
 void Rig::sweep_soundly(int count) {
   exporter.sweep(count);
   for (const auto& report : latest.reports) require_sound_exposition(report);
-  require_sound_exposition(LinkHealth().assess(*latest.snapshot, nullptr));
   exporter.kill();
   exporter.monitor();
 }

@@ -87,7 +87,7 @@ void Attachment::arrive(Request request, Instant deadline) {
 
 std::optional<Mad> Attachment::answer(Request& request) {
   const Mad& mad = request.mad;
-  const std::optional<PortKey> arrival = mad.mad_class() == MadClass::kSubnetDirected
+  const std::optional<PortKey> arrival = mad.is_subnet()
                                              ? fabric_.route_directed(local_, directed_route(mad))
                                              : fabric_.route_by_lid(local_, request.to.lid);
   if (!arrival) return {};

@@ -24,9 +24,10 @@ class History {
     exporter_.options.discovery_interval = 2min;
     for (const PortKey port : ports_) fabric_.node(port.guid).agent = dice_.pick(kAgents);
     exporter_.wire.drops_lid_routed_smps = dice_.chance(0.5);
-    exporter_.options.collectors.set(CollectorId::kFec, counters_ > kMainCounters);
-    exporter_.options.collectors.set(CollectorId::kLanes, counters_ > kMainCounters);
-    exporter_.options.intervals.fec = exporter_.options.intervals.lanes = 15s;
+    exporter_.options.collectors.set(&kFecCollector, counters_ > kMainCounters);
+    exporter_.options.collectors.set(&kLanesCollector, counters_ > kMainCounters);
+    exporter_.options.intervals[&kFecCollector] = exporter_.options.intervals[&kLanesCollector] =
+        15s;
     if (dice_.chance(0.3)) add_adapter_with_planes();
     for (const PortKey port : ports_) {
       fabric_.port(port).fec_mode = dice_.pick(std::array<std::uint16_t, 4>{0, 2, 3, 4});

@@ -11,7 +11,6 @@ Node& note_node(Topology& topology, const ModelNode& source) {
   node.guid = source.guid;
   node.type = source.type;
   node.port_count = source.port_count();
-  node.enhanced_port0 = source.enhanced_port0;
   node.vendor_id = 0x02C9;
   node.device_id = source.is_switch() ? 0xC738 : 0x1003;
   node.name = node.description = source.description.substr(0, 64);

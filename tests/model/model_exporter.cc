@@ -6,10 +6,8 @@ namespace ibfabric::model {
 
 FabricMonitor& ModelExporter::monitor() {
   if (!monitor_) {
-    monitor_ = std::make_unique<FabricMonitor>(
-        wire, wire, options,
-        make_collectors ? make_collectors() : std::vector<std::unique_ptr<FabricCollector>>(),
-        make_source ? make_source() : nullptr);
+    monitor_ =
+        std::make_unique<FabricMonitor>(wire, wire, options, make_source ? make_source() : nullptr);
     if (!state.empty()) monitor_->restore(state);
   }
   return *monitor_;

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "collectors/monitor/fabric_monitor.h"
+#include "collectors/sl2vl/sl2vl_collector.h"
+#include "collectors/subnet_manager/subnet_manager_collector.h"
 #include "tests/model/attachment.h"
 #include "tests/model/samples.h"
 
@@ -16,7 +18,11 @@ namespace ibfabric::model {
 class ModelExporter {
  public:
   // It starts when it first runs, so options and collectors can be set until then.
-  ModelExporter(FabricModel& fabric, PortKey local) : wire(fabric, local), fabric_(fabric) {}
+  ModelExporter(FabricModel& fabric, PortKey local) : wire(fabric, local), fabric_(fabric) {
+    // Their SMPs would blur what other tests count.
+    options.collectors.set(&kSl2vlCollector, false);
+    options.collectors.set(&kSubnetManagerCollector, false);
+  }
 
   FabricMonitor& monitor();
   // Like kill -9. The next run starts a new process from `state`.
@@ -36,7 +42,6 @@ class ModelExporter {
 
   Attachment wire;
   MonitorOptions options;
-  std::function<std::vector<std::unique_ptr<FabricCollector>>()> make_collectors;
   std::function<std::unique_ptr<CounterSource>()> make_source;
   std::function<void(const SweepResult&)> on_result;
   std::string state;

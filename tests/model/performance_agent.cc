@@ -162,7 +162,7 @@ Mad answer_counters(const Agent& agent, ModelPort& port, const Mad& request, Ins
 }  // namespace
 
 Mad reply_to(Mad request, std::uint16_t reply_status) {
-  const bool directed = request.mad_class() == MadClass::kSubnetDirected;
+  const bool directed = request.is_subnet();
   std::fill_n(payload_of(request), request.is_subnet() ? IB_SMP_DATA_SIZE : IB_PC_DATA_SZ, 0);
   void* header = request.bytes.data();
   mad_set_field(header, 0, IB_MAD_METHOD_F, IB_MAD_METHOD_GET);

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
 #include <stdexcept>
+
+#include "collectors/registry.h"
 
 namespace ibfabric::model {
 
@@ -30,7 +33,12 @@ std::optional<double> Samples::value(std::string_view name, const LabelValues& l
 }
 
 bool Samples::family(const MetricSpec& spec) {
-  family_ = spec.name;
+  const std::vector<MetricSpec> declared =
+      spec.collector != nullptr ? metrics_of(spec.collector) : std::vector{spec};
+  if (std::ranges::count(declared, spec.name, &MetricSpec::name) != 1) {
+    throw std::logic_error(std::string(spec.name) + " is not among its collector's metrics");
+  }
+  family_ = spec;
   return true;
 }
 
@@ -51,8 +59,17 @@ void Samples::sample(Labels labels, Value value, UnixMillis read_time) {
 }
 
 void Samples::keep(LabelValues identity, Labels labels, Value value, UnixMillis read_time) {
+  const bool is_port = identity.contains("remote_port");
   for (const Label& label : labels) identity[std::string(label.name)] = label.value;
-  samples_.push_back({family_, std::move(identity), value, read_time});
+  std::set<std::string_view> names;
+  for (const auto& entry : identity) names.insert(entry.first);
+  std::set<std::string_view> declared;
+  std::ranges::copy(family_.label_names(), std::inserter(declared, declared.end()));
+  if (is_port) declared.insert({"guid", "port", "remote_guid", "remote_port"});
+  if (names != declared) {
+    throw std::logic_error(std::string(family_.name) + " has other labels than it declares");
+  }
+  samples_.push_back({std::string(family_.name), std::move(identity), value, read_time});
 }
 
 }  // namespace ibfabric::model

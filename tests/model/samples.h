@@ -24,7 +24,8 @@ struct Sample {
 // The guid and port labels.
 LabelValues labels_of(PortKey port);
 
-// Keeps what reports write, for tests to look through.
+// Keeps what reports write, for tests to look through. Throws if a family is not in the registry,
+// or a sample's labels are not those that its family declares.
 class Samples final : public MetricSink {
  public:
   Samples() = default;
@@ -45,7 +46,7 @@ class Samples final : public MetricSink {
  private:
   void keep(LabelValues identity, Labels labels, Value value, UnixMillis read_time);
 
-  std::string family_;
+  MetricSpec family_;
   std::vector<Sample> samples_;
 };
 

@@ -1,4 +1,4 @@
-#include "collectors/links/link_health.h"
+#include "collectors/links/findings_report.h"
 
 #include <array>
 #include <string>
@@ -10,7 +10,7 @@ namespace {
 constexpr MetricSpec kPortDegraded{
     "infiniband_port_degraded",
     MetricType::kGauge,
-    CollectorId::kLinks,
+    &kLinksCollector,
     "reason,expected,actual",
     "Present at both ends while a link runs below the width or speed that both have enabled, or "
     "that the expected topology gives it.",
@@ -18,14 +18,14 @@ constexpr MetricSpec kPortDegraded{
 constexpr MetricSpec kPortNotActive{
     "infiniband_port_not_active",
     MetricType::kGauge,
-    CollectorId::kLinks,
+    &kLinksCollector,
     "state",
     "Present while a port is physically up but no subnet manager has made it Active.",
     Profiles::kBoth};
 constexpr MetricSpec kCablingMismatch{
     "infiniband_port_cabling_mismatch",
     MetricType::kGauge,
-    CollectorId::kLinks,
+    &kLinksCollector,
     "kind,node_name,remote_node_name,expected_guid,expected_port,expected_node_name",
     "Present at one end of a link that is missing, extra or miscabled, against the expected "
     "topology.",
@@ -35,13 +35,13 @@ constexpr std::uint64_t kFindingFlag = 1;
 
 }  // namespace
 
-LinkHealthReport::LinkHealthReport(std::shared_ptr<const Topology> topology,
-                                   std::shared_ptr<const ExpectedTopology> expected)
+FindingsReport::FindingsReport(std::shared_ptr<const Topology> topology,
+                               std::shared_ptr<const ExpectedTopology> expected)
     : topology_(std::move(topology)), expected_(std::move(expected)) {
   if (topology_) findings_ = examine_links(*topology_, expected_.get());
 }
 
-void LinkHealthReport::write(MetricSink& sink) const {
+void FindingsReport::write(MetricSink& sink) const {
   if (sink.family(kPortDegraded)) {
     for (const auto& [port, reason, expected, actual] : findings_.degraded) {
       sink.port_sample(port, {{"reason", reason}, {"expected", expected}, {"actual", actual}},
@@ -67,15 +67,15 @@ void LinkHealthReport::write(MetricSink& sink) const {
   }
 }
 
-std::shared_ptr<const LinkHealthReport> LinkHealth::assess(
+std::shared_ptr<const FindingsReport> FindingsCache::assess(
     const FabricSnapshot& snapshot, const std::shared_ptr<const ExpectedTopology>& expected) {
   if (!latest_ || latest_->topology_ != snapshot.topology || latest_->expected_ != expected) {
-    latest_ = std::make_shared<const LinkHealthReport>(snapshot.topology, expected);
+    latest_ = std::make_shared<const FindingsReport>(snapshot.topology, expected);
   }
   return latest_;
 }
 
-std::span<const MetricSpec> link_health_metrics() {
+std::span<const MetricSpec> findings_metrics() {
   static constexpr std::array kSpecs = {kPortDegraded, kPortNotActive, kCablingMismatch};
   return kSpecs;
 }

@@ -1,8 +1,7 @@
-#include "collectors/links/link_health.h"
-
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "collectors/links/findings_report.h"
 #include "tests/model/model_exporter.h"
 
 namespace ibfabric::model {
@@ -13,9 +12,9 @@ using testing::IsEmpty;
 using testing::UnorderedElementsAre;
 
 // Two leaves under a spine. The plan is the fabric as it is built, with port 4 of each leaf free.
-class LinkHealthTest : public testing::Test {
+class LinkFindingsTest : public testing::Test {
  protected:
-  LinkHealthTest() {
+  LinkFindingsTest() {
     fabric.connect({left, 3}, {spine, 1});
     fabric.connect({right, 3}, {spine, 2});
     fabric.start_subnet_manager(head);
@@ -57,17 +56,17 @@ class LinkHealthTest : public testing::Test {
   PortKey c = fabric.add_host("c", {right, 2});
   ModelExporter exporter{fabric, head};
   std::shared_ptr<ExpectedTopology> plan;
-  LinkHealth health;
+  FindingsCache health;
 };
 
-TEST_F(LinkHealthTest, RaisesNothingOnAHealthyFabricAndExaminesItOnce) {
+TEST_F(LinkFindingsTest, RaisesNothingOnAHealthyFabricAndExaminesItOnce) {
   EXPECT_THAT(samples().all(), IsEmpty());
   const auto report = health.assess(exporter.snapshot(), plan);
   EXPECT_EQ(health.assess(exporter.snapshot(), plan), report);
   EXPECT_NE(health.assess(exporter.snapshot(), nullptr), report);
 }
 
-TEST_F(LinkHealthTest, FlagsBothEndsOfALinkBelowWhatBothHaveEnabled) {
+TEST_F(LinkFindingsTest, FlagsBothEndsOfALinkBelowWhatBothHaveEnabled) {
   plan = nullptr;
   fabric.port(a).link.width = fabric.port({left, 2}).link.width = Width::k1x;
   fabric.port(b).link.speed = fabric.port({right, 1}).link.speed = Speed::kEdr;
@@ -82,7 +81,7 @@ TEST_F(LinkHealthTest, FlagsBothEndsOfALinkBelowWhatBothHaveEnabled) {
   EXPECT_EQ(found.value(name, labels_of({right, 1})), 1);
 }
 
-TEST_F(LinkHealthTest, AcceptsALinkAtTheBestOfItsSlowerEndUnlessThePlanWantsMore) {
+TEST_F(LinkFindingsTest, AcceptsALinkAtTheBestOfItsSlowerEndUnlessThePlanWantsMore) {
   fabric.port(a).link.speed = fabric.port({left, 2}).link.speed = Speed::kEdr;
   fabric.port(a).link.enabled_speeds &= ~bit_of(Speed::kHdr);
   EXPECT_EQ(samples().find("infiniband_port_degraded", {{"expected", "HDR"}}).size(), 2U);
@@ -90,7 +89,7 @@ TEST_F(LinkHealthTest, AcceptsALinkAtTheBestOfItsSlowerEndUnlessThePlanWantsMore
   EXPECT_THAT(samples().all(), IsEmpty());
 }
 
-TEST_F(LinkHealthTest, DropsTheFlagOfADegradedLinkThatGoesDown) {
+TEST_F(LinkFindingsTest, DropsTheFlagOfADegradedLinkThatGoesDown) {
   plan = nullptr;
   fabric.port(a).link.width = fabric.port({left, 2}).link.width = Width::k1x;
   ASSERT_EQ(samples().all().size(), 2U);
@@ -98,34 +97,34 @@ TEST_F(LinkHealthTest, DropsTheFlagOfADegradedLinkThatGoesDown) {
   EXPECT_THAT(samples().all(), IsEmpty());
 }
 
-TEST_F(LinkHealthTest, FlagsALinkThatIsUpButNotActive) {
+TEST_F(LinkFindingsTest, FlagsALinkThatIsUpButNotActive) {
   fabric.set_link_state(b, PortState::kInit);
   const Samples found = samples();
   EXPECT_EQ(found.all().size(), 2U);
   EXPECT_EQ(found.find("infiniband_port_not_active", {{"state", "init"}}).size(), 2U);
 }
 
-TEST_F(LinkHealthTest, NamesBothPeersOfSwappedCables) {
+TEST_F(LinkFindingsTest, NamesBothPeersOfSwappedCables) {
   exporter.sweep();
   fabric.swap_cables({right, 1}, {right, 2});
   EXPECT_THAT(mismatches(),
               ElementsAre("miscabled right/1: 'c' for 'b'/1", "miscabled right/2: 'b' for 'c'/1"));
 }
 
-TEST_F(LinkHealthTest, SeesASwapOfAdaptersThatShareADescription) {
+TEST_F(LinkFindingsTest, SeesASwapOfAdaptersThatShareADescription) {
   fabric.node(b.guid).description = fabric.node(c.guid).description = "HCA";
   take_plan();
   fabric.swap_cables({right, 1}, {right, 2});
   EXPECT_EQ(mismatches().size(), 2U);
 }
 
-TEST_F(LinkHealthTest, ListsAMovedCableOnce) {
+TEST_F(LinkFindingsTest, ListsAMovedCableOnce) {
   fabric.unplug(a);
   fabric.connect(a, {left, 4});
   EXPECT_THAT(mismatches(), ElementsAre("miscabled a/1: 'left' for 'left'/2"));
 }
 
-TEST_F(LinkHealthTest, ListsMissingAndExtraHosts) {
+TEST_F(LinkFindingsTest, ListsMissingAndExtraHosts) {
   fabric.power_off(a.guid);
   exporter.sweep();
   fabric.power_off(b.guid);
@@ -135,19 +134,19 @@ TEST_F(LinkHealthTest, ListsMissingAndExtraHosts) {
                           "extra right/4: 'new' for ''/"));
 }
 
-TEST_F(LinkHealthTest, ListsTheLinksOfAnAbsentSwitch) {
+TEST_F(LinkFindingsTest, ListsTheLinksOfAnAbsentSwitch) {
   fabric.power_off(right);
   EXPECT_THAT(mismatches(),
               ElementsAre("missing spine/2: '' for 'right'/3", "missing right/1: '' for 'b'/1",
                           "missing right/2: '' for 'c'/1"));
 }
 
-TEST_F(LinkHealthTest, DoesNotTakeASilentPeerForAMissingOne) {
+TEST_F(LinkFindingsTest, DoesNotTakeASilentPeerForAMissingOne) {
   fabric.node(a.guid).hang();
   EXPECT_THAT(mismatches(), IsEmpty());
 }
 
-TEST_F(LinkHealthTest, AcceptsAReplacedAdapterOnlyUnderTheSameDescription) {
+TEST_F(LinkFindingsTest, AcceptsAReplacedAdapterOnlyUnderTheSameDescription) {
   exporter.sweep();
   fabric.unplug(a);
   fabric.add_host("a ", {left, 2});
@@ -156,7 +155,7 @@ TEST_F(LinkHealthTest, AcceptsAReplacedAdapterOnlyUnderTheSameDescription) {
   EXPECT_THAT(mismatches(), ElementsAre("miscabled right/1: 'stranger' for 'b'/1"));
 }
 
-TEST_F(LinkHealthTest, HoldsAReplacedSwitchToTheOldOnesCabling) {
+TEST_F(LinkFindingsTest, HoldsAReplacedSwitchToTheOldOnesCabling) {
   exporter.sweep();
   for (const PortNumber port : {1, 2, 3}) fabric.unplug({right, port});
   const Guid spare = fabric.add_switch("right", 4);

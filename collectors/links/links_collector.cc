@@ -1,8 +1,10 @@
-#include "collectors/links/topology_report.h"
+// The state, names and rate of every link and node, and what an unreachable switch explains.
 
 #include <array>
 #include <map>
 
+#include "collectors/collector.h"
+#include "collectors/links/findings_report.h"
 #include "collectors/links/outage_causes.h"
 
 namespace ibfabric {
@@ -10,7 +12,7 @@ namespace {
 
 constexpr MetricSpec topology_spec(std::string_view name, MetricType type, std::string_view labels,
                                    std::string_view help, Profiles profiles = Profiles::kBoth) {
-  return {name, type, CollectorId::kLinks, labels, help, profiles};
+  return {name, type, &kLinksCollector, labels, help, profiles};
 }
 
 constexpr MetricSpec kPortUpSpec =
@@ -60,6 +62,7 @@ class TopologyReport final : public Report {
     write_states(sink);
     write_names(sink);
     write_nodes(sink);
+    snapshot_->findings->write(sink);
   }
 
  private:
@@ -82,19 +85,12 @@ class TopologyReport final : public Report {
         sink.port_sample(row.labels, {}, static_cast<double>(row.last_read) / 1e3);
     });
     for_each_port(sink, kPeerSilentSpec, [&](const PortRow& row, const PortRow* peer) {
-      const LinkStatus& link = row.port->link;
-      const bool silent =
-          peer == nullptr ? link.physically_up() : link.active() && !peer->answering;
-      if (silent && row.answering) sink.port_sample(row.labels, {}, kPresent);
+      if (is_peer_silent(row, peer)) sink.port_sample(row.labels, {}, kPresent);
     });
     if (causes_.empty()) return;
     for_each_port(sink, kPortExplainedSpec, [&](const PortRow& row, const PortRow* peer) {
-      for (const PortRow* end : {&row, peer}) {
-        if (end == nullptr || !end->node->is_switch()) continue;
-        if (const auto cause = causes_.find(end->node->guid); cause != causes_.end()) {
-          sink.port_sample(row.labels, {{"cause_guid", format_guid(cause->second)}}, kPresent);
-          return;
-        }
+      if (const std::optional<Guid> cause = outage_cause(causes_, row, peer)) {
+        sink.port_sample(row.labels, {{"cause_guid", format_guid(*cause)}}, kPresent);
       }
     });
   }
@@ -149,17 +145,23 @@ class TopologyReport final : public Report {
   std::vector<const PortRow*> peers_;
 };
 
+std::span<const MetricSpec> links_metrics() {
+  static const auto specs = [] {
+    std::vector all = {kPortUpSpec,     kPortInfoSpec,     kLinkInfoSpec,      kPortRateSpec,
+                       kLastReadSpec,   kPeerSilentSpec,   kPortExplainedSpec, kNodeUpSpec,
+                       kNodeUnreadSpec, kNodeExplainedSpec};
+    std::ranges::copy(findings_metrics(), std::back_inserter(all));
+    return all;
+  }();
+  return specs;
+}
+
 }  // namespace
 
-std::span<const MetricSpec> topology_metrics() {
-  static constexpr std::array kSpecs = {
-      kPortUpSpec,     kPortInfoSpec,      kLinkInfoSpec, kPortRateSpec,   kLastReadSpec,
-      kPeerSilentSpec, kPortExplainedSpec, kNodeUpSpec,   kNodeUnreadSpec, kNodeExplainedSpec};
-  return kSpecs;
-}
-
-std::shared_ptr<const Report> make_topology_report(std::shared_ptr<const FabricSnapshot> snapshot) {
-  return std::make_shared<TopologyReport>(std::move(snapshot));
-}
+constinit const CollectorSpec kLinksCollector = {
+    .name = "links",
+    .summary = "state, names, rate and health of links and nodes",
+    .metrics = links_metrics,
+    .make = make_collector<ReportingCollector<TopologyReport>>};
 
 }  // namespace ibfabric

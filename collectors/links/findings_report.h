@@ -9,16 +9,16 @@
 namespace ibfabric {
 
 // Keeps alive the topologies that its findings point into.
-class LinkHealthReport final : public Report {
+class FindingsReport final : public Report {
  public:
-  LinkHealthReport(std::shared_ptr<const Topology> topology,
-                   std::shared_ptr<const ExpectedTopology> expected);
+  FindingsReport(std::shared_ptr<const Topology> topology,
+                 std::shared_ptr<const ExpectedTopology> expected);
 
   const LinkFindings& findings() const { return findings_; }
   void write(MetricSink& sink) const override;
 
  private:
-  friend class LinkHealth;
+  friend class FindingsCache;
 
   std::shared_ptr<const Topology> topology_;
   std::shared_ptr<const ExpectedTopology> expected_;
@@ -26,16 +26,16 @@ class LinkHealthReport final : public Report {
 };
 
 // Examines the links again only when a topology has changed. For one thread.
-class LinkHealth {
+class FindingsCache {
  public:
   // Never null. `expected` may be.
-  std::shared_ptr<const LinkHealthReport> assess(
+  std::shared_ptr<const FindingsReport> assess(
       const FabricSnapshot& snapshot, const std::shared_ptr<const ExpectedTopology>& expected);
 
  private:
-  std::shared_ptr<const LinkHealthReport> latest_;
+  std::shared_ptr<const FindingsReport> latest_;
 };
 
-std::span<const MetricSpec> link_health_metrics();
+std::span<const MetricSpec> findings_metrics();
 
 }  // namespace ibfabric

@@ -4,7 +4,6 @@
 #include <string>
 #include <string_view>
 
-#include "collectors/counting/counter_table.h"
 #include "fabric/clock.h"
 #include "fabric/identifiers.h"
 
@@ -28,7 +27,7 @@ struct FabricEvent {
   PortKey peer;
   UnixMillis after = 0;
   UnixMillis before = 0;
-  CounterId counter = 0;  // Of kErrors, like `increase`.
+  std::uint8_t counter = 0;  // For kErrors: its row in the counter table, and by how much it rose.
   std::uint64_t increase = 0;
 };
 
