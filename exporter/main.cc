@@ -2,31 +2,10 @@
 
 #include <cstdlib>
 
-#include "exporter/commands.h"
+#include "exporter/commands/commands.h"
 #include "exporter/daemon/daemon.h"
 #include "exporter/log.h"
 #include "fabric/discovery/child_discoverer.h"
-
-namespace ibfabric {
-namespace {
-
-void run_command(const CommandLine& command_line) {
-  switch (command_line.command) {
-    case Command::kDaemon:
-      return run_daemon(command_line);
-    case Command::kOnce:
-      return run_once(command_line);
-    case Command::kSl2vl:
-      return run_sl2vl(command_line);
-    case Command::kCheckConfig:
-      return run_check_config(command_line);
-    case Command::kPrint:
-      return fmt::print("{}", command_line.text);
-  }
-}
-
-}  // namespace
-}  // namespace ibfabric
 
 int main(int argc, char** argv) {
   const ibfabric::Words arguments(argv + 1, argv + argc);
@@ -34,7 +13,9 @@ int main(int argc, char** argv) {
     return ibfabric::run_discovery_child();
   }
   try {
-    ibfabric::run_command(ibfabric::parse_command_line(arguments));
+    const auto line = ibfabric::parse_command_line(arguments, ibfabric::all_commands());
+    if (line.command) return line.command->run(line);
+    line.text.empty() ? ibfabric::run_daemon(line) : fmt::print("{}", line.text);
     return EXIT_SUCCESS;
   } catch (const std::exception& error) {
     ibfabric::log_fatal_error(error.what());

@@ -119,7 +119,7 @@ class DumpSource : public PerfMgrSource {
         visit(port);
       });
       version_read_ = version;
-      // Later on, the ports that a cut hides keep their totals. Now they would be missing.
+      // Ports beyond the cut keep the totals of an earlier dump, but the first dump has none.
       if (is_first && !cut.empty()) {
         file.fail(cut +
                   " is cut short; have OpenSM write the file again or, if its last number is "

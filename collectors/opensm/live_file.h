@@ -13,7 +13,7 @@ namespace ibfabric {
 // it does no harm. Problems are InputErrors that name the file.
 class LiveFile {
  public:
-  // `if_missing` is the cure for a file that does not exist.
+  // `if_missing` tells the user what to do if the file does not exist.
   LiveFile(std::filesystem::path path, std::string_view if_missing);
   LiveFile(const LiveFile&) = delete;
   LiveFile& operator=(const LiveFile&) = delete;

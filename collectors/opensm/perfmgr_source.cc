@@ -47,7 +47,8 @@ std::string PerfMgrSource::read(const std::function<void(const ForeignTotals&)>&
   for (const CounterId id : counters) totals.counters.set(id);
   try {
     read_ports([&](const PerfMgrPort& port) {
-      // The zeros of a group that is still unread are no baseline. Port 0 has no cable.
+      // Counters that PerfMgr has not read yet show 0, which is not their value. Port 0 has no
+      // cable.
       if (port.errors_read == 0 || port.traffic_read == 0 || port.key.port == 0) return;
       totals.port = port.key;
       totals.node_name = port.node_name;

@@ -52,7 +52,7 @@ PerfMgrPort port_in(const TableSlot& slot, std::uint64_t epoch) {
   };
 }
 
-// The plugin has already left out first readings, so all that a new table holds is news.
+// The plugin leaves out each port's first reading, so a new table's totals count in full.
 class PluginSource : public PerfMgrSource {
  public:
   explicit PluginSource(const std::filesystem::path& directory)
@@ -77,7 +77,7 @@ class PluginSource : public PerfMgrSource {
       read_slots(file, first, std::span(slots).first(count));
       read_slots(file, first, std::span(again).first(count));
       for (std::size_t i = 0; i < count; ++i) {
-        // A slot that is being written keeps its news for the next sweep.
+        // A slot that is being written is read in the next sweep.
         if (is_settled(slots[i], again[i])) visit(port_in(slots[i], header.epoch));
       }
     }

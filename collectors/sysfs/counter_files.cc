@@ -43,7 +43,7 @@ const CounterRow* standard_counter(const FileReading& file) {
   return row == rows.end() ? nullptr : &*row;
 }
 
-// Traffic files are 32 or 64 bits wide under one name. A wide one does not rest on 2^32 - 1.
+// Traffic files are 32 or 64 bits wide under one name. Only a narrow one sticks at 2^32 - 1.
 bool is_saturated(const FileReading& file) {
   const CounterRow* row = standard_counter(file);
   return row != nullptr && !file.extended && row->narrow.bits.width != 0 &&

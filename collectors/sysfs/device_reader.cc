@@ -82,7 +82,7 @@ SysfsFolder& DeviceReader::Scope::folder(const std::string& name) {
 
 std::vector<std::string> DeviceReader::Scope::counter_names(const std::string& folder_name) {
   std::vector<std::string> names = list_folder(folder(folder_name).path()).names;
-  // A control and a setting.
+  // These two files are not counters.
   std::erase(names, "clear_diag");
   std::erase(names, "lifespan");
   // mlx5 fetches and caches the whole set when this one is read, and for no other.

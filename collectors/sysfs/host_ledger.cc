@@ -72,7 +72,7 @@ void HostLedger::accumulate(std::vector<DeviceReading>& devices) {
   for (DeviceReading& device : devices) {
     if (!device.files.empty()) accumulate(device, accounts_of(device, devices));
   }
-  // A gap may hide a reload, and the longer it is, the more surely any rate predicts a wrap.
+  // Forget the rate of an unread file: after a long gap, a driver reload would pass for a wrap.
   for (auto& [device, accounts] : devices_) {
     for (auto& [file, account] : accounts) {
       if (!std::exchange(account.read_this_round, false)) account.per_second = 0;

@@ -15,7 +15,7 @@
 namespace ibfabric {
 namespace {
 
-constexpr int kLongestPause = 32;
+constexpr int kMostTurnsBetweenTries = 32;
 // The kernel answers from a cache of hw_counters for 10 ms, and up to one timer tick more.
 constexpr std::chrono::milliseconds kCacheLifetime{21};
 
@@ -56,8 +56,9 @@ bool Backoff::is_due() {
 }
 
 void Backoff::record(bool success) {
-  pause_ = success ? 0 : std::clamp(pause_ * 2, 1, kLongestPause);
-  turns_to_skip_ = std::max(pause_ - 1, 0);
+  turns_between_tries_ =
+      success ? 0 : std::clamp(turns_between_tries_ * 2, 1, kMostTurnsBetweenTries);
+  turns_to_skip_ = std::max(turns_between_tries_ - 1, 0);
 }
 
 std::optional<std::string> SysfsFolder::text(const std::string& name) {
@@ -109,20 +110,20 @@ void SysfsFolder::verify(std::vector<Number>& numbers) {
 
 // Tries one file, a different one each time.
 bool SysfsFolder::has_recovered(const std::vector<std::string>& names) {
-  if (!whole_.is_due()) return false;
-  whole_.record(read_count(path_ + '/' + names[probes_++ % names.size()]).has_value());
-  if (whole_.is_failing()) return false;
+  if (!folder_backoff_.is_due()) return false;
+  folder_backoff_.record(read_count(path_ + '/' + names[probes_++ % names.size()]).has_value());
+  if (folder_backoff_.is_failing()) return false;
   for (auto& [name, file] : files_) file.backoff = {};
   return true;
 }
 
 std::vector<SysfsFolder::Number> SysfsFolder::numbers(const std::vector<std::string>& names) {
   std::vector<Number> numbers;
-  if (names.empty() || (whole_.is_failing() && !has_recovered(names))) return numbers;
+  if (names.empty() || (folder_backoff_.is_failing() && !has_recovered(names))) return numbers;
   for (const std::string& name : names) {
     if (const auto value = number(name)) numbers.push_back({name, *value});
   }
-  whole_.record(!numbers.empty());
+  folder_backoff_.record(!numbers.empty());
   verify(numbers);
   return numbers;
 }

@@ -21,10 +21,10 @@ class Backoff {
   // Each call uses up a turn.
   bool is_due();
   void record(bool success);
-  bool is_failing() const { return pause_ > 0; }
+  bool is_failing() const { return turns_between_tries_ > 0; }
 
  private:
-  int pause_ = 0;
+  int turns_between_tries_ = 0;
   int turns_to_skip_ = 0;
 };
 
@@ -57,7 +57,7 @@ class SysfsFolder {
 
   std::string path_;
   std::map<std::string, File> files_;
-  Backoff whole_;  // Failing while no file at all gives a number.
+  Backoff folder_backoff_;  // Failing while no file at all gives a number.
   std::size_t probes_ = 0;
 };
 

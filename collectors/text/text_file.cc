@@ -4,7 +4,6 @@
 #include <utf8.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <cerrno>
 #include <cstdio>
@@ -57,18 +56,16 @@ struct CloseStream {
 TextFile TextFile::read(const std::string& path, std::size_t max_bytes) {
   const std::unique_ptr<std::FILE, CloseStream> stream(std::fopen(path.c_str(), "rbe"));
   if (!stream) fail_to_read(path);
-  std::string bytes;
-  std::array<char, 1 << 16> block{};
-  while (const std::size_t size = std::fread(block.data(), 1, block.size(), stream.get())) {
-    if (bytes.size() + size > max_bytes) {
-      throw InputError(
-          fmt::format("{}: is over the limit of {:g} MiB; check that it is the right file", path,
-                      static_cast<double>(max_bytes) / kMebibyte));
-    }
-    bytes.append(block.data(), size);
-  }
+  // The part of the buffer that stays untouched takes no memory.
+  const auto bytes = std::make_unique_for_overwrite<char[]>(max_bytes + 1);  // NOLINT(*-c-arrays)
+  const std::size_t size = std::fread(bytes.get(), 1, max_bytes + 1, stream.get());
   if (std::ferror(stream.get()) != 0) fail_to_read(path);
-  return {path, bytes};
+  if (size > max_bytes) {
+    throw InputError(
+        fmt::format("{}: is over the limit of {:g} MiB; check that it is the right file", path,
+                    static_cast<double>(max_bytes) / kMebibyte));
+  }
+  return {path, {bytes.get(), size}};
 }
 
 TextFile::TextFile(std::string name, std::string_view bytes)

@@ -33,7 +33,7 @@ class TextFile {
   // Throws if it holds a NUL byte.
   void refuse_binary() const;
 
-  // Throws "name:line: problem". The problem ends with its cure.
+  // Throws "name:line: problem". The problem should end by saying how to fix it.
   [[noreturn]] void fail(std::size_t line, std::string_view problem) const;
 
  private:
@@ -56,11 +56,11 @@ std::string without_controls(std::string_view text);
 // or of a quoted cell. Fit for tab-separated text as it is; CSV still needs its quotes around it.
 std::string spreadsheet_text(std::string_view text);
 
-// Decimal digits and nothing else, within the range of T.
+// Digits and nothing else, within the range of T.
 template <std::unsigned_integral T>
-std::optional<T> parse_number(std::string_view text) {
+std::optional<T> parse_number(std::string_view text, int base = 10) {
   T value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
   if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
   return value;
 }

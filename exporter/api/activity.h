@@ -25,7 +25,8 @@ struct ErrorRun {
 };
 using ErrorRuns = std::map<std::pair<PortKey, CounterId>, ErrorRun>;
 
-// The little that must be remembered from sweep to sweep, in place of older snapshots. Immutable.
+// Traffic rates and recent errors, carried from sweep to sweep so that no old snapshot is kept.
+// Immutable.
 class Activity {
  public:
   static constexpr Duration kErrorMemory = std::chrono::minutes(15);

@@ -8,15 +8,15 @@
 #include <vector>
 
 #include "exporter/api/activity.h"
-#include "exporter/event_log.h"
 #include "exporter/exposition/publication_slot.h"
 #include "exporter/http/message.h"
+#include "exporter/logging/event_log.h"
 
 namespace ibfabric {
 
 struct ApiSettings {
   std::string mode;    // As --mode spells it.
-  std::string source;  // As --counters.source does.
+  std::string source;  // As --counters.source spells it.
   Duration sweep_interval{};
   std::string telemetry_path;
 };
@@ -37,7 +37,7 @@ class Api {
   // For each sweep, from one thread.
   void observe(const FabricSnapshot& snapshot, std::span<const FabricEvent> events);
 
-  // They refer to this object.
+  // The routes must not outlive this object.
   std::vector<HttpRoute> routes() const;
 
  private:

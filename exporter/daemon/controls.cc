@@ -3,27 +3,27 @@
 namespace ibfabric {
 
 Controls::Controls(std::shared_ptr<const Settings> settings)
-    : orders_{.settings = std::move(settings)} {}
+    : desired_{.settings = std::move(settings)} {}
 
-Orders Controls::orders() const {
+DesiredState Controls::desired() const {
   const std::scoped_lock lock(mutex_);
-  return orders_;
+  return desired_;
 }
 
-void Controls::change(const std::function<void(Orders&)>& edit) {
+void Controls::change(const std::function<void(DesiredState&)>& edit) {
   const std::scoped_lock lock(mutex_);
-  edit(orders_);
-  ++orders_.revision;
+  edit(desired_);
+  ++desired_.revision;
   changed_.notify_all();
 }
 
-Orders Controls::wait_for_orders(const Orders& known, Instant limit) const {
+DesiredState Controls::wait_for_change(const DesiredState& known, Instant limit) const {
   std::unique_lock lock(mutex_);
-  changed_.wait_until(lock, limit, [&] { return orders_.revision != known.revision; });
-  return orders_;
+  changed_.wait_until(lock, limit, [&] { return desired_.revision != known.revision; });
+  return desired_;
 }
 
-void Controls::confirm(const Orders& followed) {
+void Controls::confirm(const DesiredState& followed) {
   const std::scoped_lock lock(mutex_);
   confirmed_ = followed.revision;
   changed_.notify_all();
@@ -32,7 +32,7 @@ void Controls::confirm(const Orders& followed) {
 bool Controls::wait_until_followed(Instant limit) const {
   std::unique_lock lock(mutex_);
   return changed_.wait_until(lock, limit,
-                             [this, wanted = orders_.revision] { return confirmed_ >= wanted; });
+                             [this, wanted = desired_.revision] { return confirmed_ >= wanted; });
 }
 
 }  // namespace ibfabric

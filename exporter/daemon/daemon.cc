@@ -13,7 +13,7 @@
 #include "exporter/daemon/signals.h"
 #include "exporter/daemon/sweeper.h"
 #include "exporter/http/metrics_routes.h"
-#include "exporter/own_metrics.h"
+#include "exporter/own_metrics/own_metrics.h"
 #include "exporter/settings/load.h"
 
 namespace ibfabric {
@@ -50,18 +50,19 @@ class Daemon {
 
     while (signals.wait() == Signals::Request::kReload) lifecycle_.reload();
 
-    controls_.change([](Orders& orders) { orders.stop = true; });
+    controls_.change([](DesiredState& desired) { desired.stop = true; });
     notify_service_manager("STOPPING=1");
     write_log(LogLevel::kInfo, "stopping");
   }
 
  private:
-  std::shared_ptr<const Settings> settings() const { return controls_.orders().settings; }
+  std::shared_ptr<const Settings> settings() const { return controls_.desired().settings; }
 
   std::vector<HttpRoute> routes() {
     std::vector<HttpRoute> all = metrics_routes({
-        .slots = {&fabric_slot_, &host_slot_},
-        .own_metrics = [this] { return collect_health(); },
+        .fabric = &fabric_slot_,
+        .host = &host_slot_,
+        .own_metrics = [this](const Publication* fabric) { return collect_health(fabric); },
         .enabled_collectors = [this] { return settings()->monitor.collectors; },
         .ready = [this] { return is_ready(); },
         .telemetry_path = settings()->telemetry_path,
@@ -91,16 +92,15 @@ class Daemon {
     return host_slot_.latest() && (!sweeper_ || (fabric && fabric->snapshot->stats.sweeps != 0));
   }
 
-  std::vector<prometheus::MetricFamily> collect_health() const {
-    const Orders orders = controls_.orders();
-    DaemonHealth daemon{.sweep_interval = orders.settings->monitor.sweep_interval,
-                        .paused = orders.paused,
+  std::vector<prometheus::MetricFamily> collect_health(const Publication* fabric) const {
+    const DesiredState desired = controls_.desired();
+    DaemonHealth daemon{.sweep_interval = desired.settings->monitor.sweep_interval,
+                        .paused = desired.paused,
                         .last_reload_successful = lifecycle_.last_reload_successful(),
                         .suppressed_events = events_.suppressed()};
     if (sweeper_) daemon.stores.push_back(sweeper_->state_status());
     daemon.stores.push_back(host_reader_->state_status());
-    const auto fabric = fabric_slot_.latest();
-    MonitorStats stats = fabric ? fabric->snapshot->stats : MonitorStats{};
+    MonitorStats stats = fabric != nullptr ? fabric->snapshot->stats : MonitorStats{};
     if (is_sweeper_stuck()) stats.fabric_up = false;
     return collect_own_metrics({.fabric = sweeper_ ? &stats : nullptr,
                                 .sysfs = host_reader_->collector_status(),

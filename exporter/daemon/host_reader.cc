@@ -8,7 +8,7 @@ namespace ibfabric {
 HostReader::HostReader(Controls& controls, PublicationSlot& slot)
     : controls_(controls),
       slot_(slot),
-      orders_(controls.orders()),
+      orders_(controls.desired()),
       store_(orders_.settings->state_directory,
              orders_.settings->mode == Mode::kHost ? "host" : "sysfs"),
       runner_(orders_.settings->sysfs) {
@@ -23,7 +23,7 @@ void HostReader::run() {
       busy_.stop();
       due_ += ((now - due_) / interval() + 1) * interval();
     }
-    follow(controls_.wait_for_orders(orders_, due_));
+    follow(controls_.wait_for_change(orders_, due_));
   }
 }
 
@@ -58,7 +58,7 @@ void HostReader::read() {
   slot_.publish(std::move(publication));
 }
 
-void HostReader::follow(Orders orders) {
+void HostReader::follow(DesiredState orders) {
   if (orders.revision == orders_.revision) return;
   if (orders.settings != orders_.settings) runner_.reconfigure(orders.settings->sysfs);
   due_ = std::chrono::steady_clock::now();  // A reload, a resume and a sweep all call for a read.

@@ -28,11 +28,11 @@ class HostReader {
  private:
   Duration interval() const;
   void read();
-  void follow(Orders orders);
+  void follow(DesiredState orders);
 
   Controls& controls_;
   PublicationSlot& slot_;
-  Orders orders_;
+  DesiredState orders_;
   StateStore store_;
   SysfsRunner runner_;
   Instant due_ = std::chrono::steady_clock::now();

@@ -8,17 +8,17 @@ namespace ibfabric {
 
 Lifecycle::Lifecycle(CommandLine command_line, Controls& controls, EventLog& events)
     : command_line_(std::move(command_line)), controls_(controls), events_(events) {
-  events_.configure(controls_.orders().settings->events);
+  events_.configure(controls_.desired().settings->events);
 }
 
 std::optional<std::string> Lifecycle::reload() {
   const std::scoped_lock lock(reloading_);
   try {
     const auto settings = std::make_shared<const Settings>(load_settings(command_line_));
-    const Words changed = changes_on_reload(*controls_.orders().settings, *settings);
+    const Words changed = changes_on_reload(*controls_.desired().settings, *settings);
     configure_log(settings->log_level, settings->log_format);
     events_.configure(settings->events);
-    controls_.change([&](Orders& orders) { orders.settings = settings; });
+    controls_.change([&](DesiredState& desired) { desired.settings = settings; });
     last_reload_successful_ = true;
     write_log(LogLevel::kInfo, "reloaded the settings and the files they name",
               {{"changed", fmt::format("{}", fmt::join(changed, ","))}});
@@ -34,7 +34,7 @@ std::optional<std::string> Lifecycle::reload() {
 std::vector<HttpRoute> Lifecycle::routes() {
   const auto route = [this](std::string path, std::function<HttpResponse()> act) {
     const auto handler = [this, act = std::move(act)](const HttpRequest& request) {
-      if (!controls_.orders().settings->enable_lifecycle) {
+      if (!controls_.desired().settings->enable_lifecycle) {
         return text_response(403, "Lifecycle requests need --web.enable-lifecycle.");
       }
       // Only browsers send it, and any page that an operator opens could make them POST here.
@@ -55,14 +55,14 @@ std::vector<HttpRoute> Lifecycle::routes() {
 }
 
 HttpResponse Lifecycle::set_paused(bool paused) {
-  controls_.change([&](Orders& orders) { orders.paused = paused; });
+  controls_.change([&](DesiredState& desired) { desired.paused = paused; });
   write_log(LogLevel::kInfo, paused ? "paused on request" : "resumed on request");
   return answer_when_followed(paused ? "Paused." : "Resumed.");
 }
 
 HttpResponse Lifecycle::sweep_now() {
-  if (controls_.orders().paused) return text_response(409, "Paused: POST /-/resume first.");
-  controls_.change([](Orders& orders) { ++orders.sweeps_asked; });
+  if (controls_.desired().paused) return text_response(409, "Paused: POST /-/resume first.");
+  controls_.change([](DesiredState& desired) { ++desired.sweeps_asked; });
   return answer_when_followed("Sweeping.");
 }
 

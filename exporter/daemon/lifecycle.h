@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "exporter/daemon/controls.h"
-#include "exporter/event_log.h"
 #include "exporter/http/message.h"
+#include "exporter/logging/event_log.h"
 #include "exporter/settings/command_line.h"
 
 namespace ibfabric {

@@ -12,7 +12,7 @@
 
 namespace ibfabric {
 
-// For a round whose totals may not be served: leaves only its gauges.
+// Leaves only the gauges, for when the totals could not be saved and so may not be served.
 void withhold_totals(Publication& publication);
 
 // Saves a producer's state and only then serves its totals, on a thread of its own, so that a slow

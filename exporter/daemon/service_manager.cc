@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <system_error>
 
-#include "exporter/files.h"
+#include "exporter/files/files.h"
 #include "exporter/log.h"
 
 namespace ibfabric {

@@ -4,47 +4,50 @@ namespace ibfabric {
 namespace {
 
 // The thread waits in libibumad, where nothing else can wake it.
-constexpr std::chrono::milliseconds kOrdersPeriod{100};
+constexpr std::chrono::milliseconds kControlsPollPeriod{100};
 
 }  // namespace
 
 Sweeper::Sweeper(Controls& controls, PublicationSlot& slot, Observer observer)
     : controls_(controls),
       observer_(std::move(observer)),
-      orders_(controls.orders()),
-      store_(orders_.settings->state_directory, "fabric"),
+      desired_(controls.desired()),
+      store_(desired_.settings->state_directory, "fabric"),
       publisher_(store_, slot) {
   store_.load([this](std::string_view state) {
-    auto resumed = std::make_unique<FabricPoller>(*orders_.settings);
+    auto resumed = std::make_unique<FabricPoller>(*desired_.settings);
     resumed->monitor().restore(state);
     poller_ = std::move(resumed);
   });
-  if (!poller_) poller_ = std::make_unique<FabricPoller>(*orders_.settings);
+  if (!poller_) poller_ = std::make_unique<FabricPoller>(*desired_.settings);
 }
 
 void Sweeper::run() {
   using std::chrono::steady_clock;
-  for (follow(controls_.orders()); !orders_.stop; follow(controls_.orders())) {
+  for (follow(controls_.desired()); !desired_.stop; follow(controls_.desired())) {
     busy_.start();
-    std::optional<SweepResult> result = poller_->run_until(steady_clock::now() + kOrdersPeriod);
+    std::optional<SweepResult> result =
+        poller_->run_until(steady_clock::now() + kControlsPollPeriod);
     if (!result) continue;
     log_.update(*result->snapshot);
     observer_(*result);
-    publisher_.submit(
-        {std::move(result->reports), std::move(result->snapshot), orders_.settings->exposition},
-        std::move(result->state));
+    publisher_.submit({.reports = std::move(result->reports),
+                       .snapshot = std::move(result->snapshot),
+                       .options = desired_.settings->exposition,
+                       .paused = desired_.paused},
+                      std::move(result->state));
   }
-  // Registers that were cleared since the last sweep no longer hold what they had counted.
+  // Save once more: what was in registers cleared since the last sweep exists only in memory.
   publisher_.finish(poller_->monitor().state());
 }
 
-void Sweeper::follow(Orders orders) {
-  if (orders.revision == orders_.revision) return;
-  if (orders.settings != orders_.settings) poller_->reconfigure(*orders.settings);
-  if (orders.paused != orders_.paused) poller_->monitor().set_paused(orders.paused);
-  if (orders.sweeps_asked != orders_.sweeps_asked) poller_->monitor().sweep_now();
-  orders_ = std::move(orders);
-  controls_.confirm(orders_);
+void Sweeper::follow(DesiredState desired) {
+  if (desired.revision == desired_.revision) return;
+  if (desired.settings != desired_.settings) poller_->reconfigure(*desired.settings);
+  if (desired.paused != desired_.paused) poller_->monitor().set_paused(desired.paused);
+  if (desired.sweeps_asked != desired_.sweeps_asked) poller_->monitor().sweep_now();
+  desired_ = std::move(desired);
+  controls_.confirm(desired_);
 }
 
 }  // namespace ibfabric

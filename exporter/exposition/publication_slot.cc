@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "exporter/exposition/gzip.h"
-#include "exporter/exposition/rendering.h"
 #include "exporter/exposition/report_writer.h"
 
 namespace ibfabric {
@@ -17,6 +16,9 @@ namespace {
 // with all its shards. That makes room for both formats. The rest are compressed as they are sent.
 constexpr std::size_t kCacheBaseBytes = std::size_t{1} << 20;
 constexpr std::size_t kMaxVariants = std::size_t{2} * kMaxShards;
+
+// The compressed text of one variant.
+using Rendering = std::vector<std::shared_ptr<const GzipPiece>>;
 
 }  // namespace
 
@@ -38,7 +40,7 @@ class PublicationSlot::Generation {
       output(chunk);
     };
     const auto held = publication();
-    write_reports(held->reports, variant, held->options, guarded, time_);
+    write_reports(held->reports, variant, held->options, guarded, held->time);
   }
 
   std::shared_ptr<const Rendering> cached(const Variant& variant) const {
@@ -48,16 +50,21 @@ class PublicationSlot::Generation {
   }
 
   // Null if the cache has no room for it.
-  std::shared_ptr<const Rendering> render(const Variant& variant, const Rendering* previous) {
+  std::shared_ptr<const Rendering> render(const Variant& variant) {
     if (auto rendering = cached(variant)) return rendering;
     const std::scoped_lock one_at_a_time(render_mutex_);
     if (auto rendering = cached(variant)) return rendering;
     if (cached_bytes_ >= budget_ || cached_variants_ >= kMaxVariants) return nullptr;
-    auto rendering = std::make_shared<const Rendering>(
-        [&](const Output& output) { write(variant, output); }, previous);
-    cached_bytes_ += rendering->compressed_bytes();
+    auto rendering = std::make_shared<Rendering>();
+    std::size_t bytes = 0;
+    Deflater deflater;
+    write(variant, [&](std::string_view text) {
+      rendering->push_back(std::make_shared<GzipPiece>(deflater.compress(text)));
+      bytes += rendering->back()->blocks.size();
+    });
+    cached_bytes_ += bytes;
     ++cached_variants_;
-    const std::size_t all_shards = rendering->compressed_bytes() * variant.shard.count;
+    const std::size_t all_shards = bytes * variant.shard.count;
     budget_ = std::max(budget_, kCacheBaseBytes + all_shards * 3 / 2);
     const std::scoped_lock lock(content_mutex_);
     if (revoked_) throw ReaderTooSlow();
@@ -73,7 +80,6 @@ class PublicationSlot::Generation {
   }
 
  private:
-  const UnixMillis time_ = system_time();
   std::atomic<bool> revoked_ = false;
 
   std::mutex render_mutex_;  // For the next three.
@@ -89,11 +95,10 @@ class PublicationSlot::Generation {
 PublicationSlot::PublicationSlot(std::function<Instant()> clock) : clock_(std::move(clock)) {}
 
 void PublicationSlot::publish(Publication publication) {
-  auto next = std::make_shared<Generation>(std::move(publication));
   auto previous = current();
-  for (const Variant& variant : variants_in_demand()) {
-    next->render(variant, previous ? previous->cached(variant).get() : nullptr);
-  }
+  if (publication.paused && previous) publication.time = previous->publication()->time;
+  auto next = std::make_shared<Generation>(std::move(publication));
+  for (const Variant& variant : variants_in_demand()) next->render(variant);
   {
     const std::scoped_lock lock(mutex_);
     current_ = std::move(next);
@@ -108,27 +113,30 @@ std::shared_ptr<const Publication> PublicationSlot::latest() const {
   return current_ ? current_->publication() : nullptr;
 }
 
-void PublicationSlot::write(const Variant& variant, const Output& output) {
-  if (const auto generation = current()) generation->write(variant, output);
+std::shared_ptr<const Publication> PublicationSlot::Reader::publication() const {
+  return generation_ ? generation_->publication() : nullptr;
 }
 
-void PublicationSlot::write(const Variant& variant, GzipStream& stream) {
-  note_demand(variant);
-  const auto generation = current();
-  if (!generation) return;
+void PublicationSlot::Reader::write(const Variant& variant, const Output& output) const {
+  if (generation_) generation_->write(variant, output);
+}
+
+void PublicationSlot::Reader::write(const Variant& variant, GzipStream& stream) const {
+  slot_.note_demand(variant);
+  if (!generation_) return;
   // A reader that is stuck on its socket must hold no more than one piece of the rendering.
   std::weak_ptr<const Rendering> rendering;
   std::size_t piece_count = 0;
-  if (const auto whole = generation->render(variant, nullptr)) {
+  if (const auto whole = generation_->render(variant)) {
     rendering = whole;
-    piece_count = whole->piece_count();
+    piece_count = whole->size();
   } else {
-    return generation->write(variant, [&](std::string_view text) { stream.add(text); });
+    return write(variant, [&](std::string_view text) { stream.add(text); });
   }
   const auto piece = [&](std::size_t index) {
     const auto whole = rendering.lock();
     if (!whole) throw ReaderTooSlow();
-    return whole->piece(index);
+    return (*whole)[index];
   };
   for (std::size_t i = 0; i < piece_count; ++i) stream.add(*piece(i));
 }
@@ -138,27 +146,22 @@ std::shared_ptr<PublicationSlot::Generation> PublicationSlot::current() const {
   return current_;
 }
 
-// The most often asked first, so that a scraper's variant wins the cache over a visitor's.
 std::vector<Variant> PublicationSlot::variants_in_demand() {
-  const Instant now = clock_();
+  const Instant oldest = clock_() - kDemandLifetime;
   const std::scoped_lock lock(mutex_);
-  std::erase_if(demand_,
-                [&](const auto& entry) { return now - entry.second.latest > kDemandLifetime; });
+  std::erase_if(last_requested_, [&](const auto& entry) { return entry.second < oldest; });
   std::vector<Variant> variants;
-  variants.reserve(demand_.size());
-  for (const auto& entry : demand_) variants.push_back(entry.first);
-  std::ranges::sort(variants, std::greater{},
-                    [&](const Variant& variant) { return demand_.at(variant).requests; });
+  variants.reserve(last_requested_.size());
+  for (const auto& entry : last_requested_) variants.push_back(entry.first);
   return variants;
 }
 
 void PublicationSlot::note_demand(const Variant& variant) {
   const Instant now = clock_();
   const std::scoped_lock lock(mutex_);
-  if (demand_.size() >= kMaxVariants && !demand_.contains(variant)) return;
-  Demand& demand = demand_[variant];
-  demand.latest = now;
-  ++demand.requests;
+  if (last_requested_.size() < kMaxVariants || last_requested_.contains(variant)) {
+    last_requested_[variant] = now;
+  }
 }
 
 void PublicationSlot::retire(std::shared_ptr<Generation> generation) {

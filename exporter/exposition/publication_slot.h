@@ -21,6 +21,10 @@ struct Publication {
   std::vector<std::shared_ptr<const Report>> reports;
   std::shared_ptr<const FabricSnapshot> snapshot;  // Null in the sysfs slot.
   ExpositionOptions options;
+  // Stamped samples that are too old at this time are left out.
+  UnixMillis time = system_time();
+  // It repeats old readings on purpose, so it takes the time of the publication that it replaces.
+  bool paused = false;
 };
 
 // Thrown at a reader that is so far behind that its publication had to be freed.
@@ -32,7 +36,25 @@ class ReaderTooSlow : public std::runtime_error {
 // The latest publication of one producer, and its compressed renderings.
 // One thread publishes, and any number read.
 class PublicationSlot {
+  class Generation;
+
  public:
+  // One publication, however many follow while it is read. Empty before the first.
+  // Each function may throw ReaderTooSlow.
+  class Reader {
+   public:
+    std::shared_ptr<const Publication> publication() const;
+    void write(const Variant& variant, const Output& output) const;
+    void write(const Variant& variant, GzipStream& stream) const;
+
+   private:
+    friend PublicationSlot;
+    explicit Reader(PublicationSlot& slot) : slot_(slot), generation_(slot.current()) {}
+
+    PublicationSlot& slot_;
+    std::shared_ptr<Generation> generation_;
+  };
+
   // Variants are rendered ahead for this long after a request: longer than any sane scrape
   // interval.
   static constexpr Duration kDemandLifetime = std::chrono::seconds(130);
@@ -47,17 +69,9 @@ class PublicationSlot {
   // Null before the first publication.
   std::shared_ptr<const Publication> latest() const;
 
-  // Both write nothing before the first publication, and may throw ReaderTooSlow.
-  void write(const Variant& variant, const Output& output);
-  void write(const Variant& variant, GzipStream& stream);
+  Reader read() { return Reader(*this); }
 
  private:
-  class Generation;
-  struct Demand {
-    Instant latest;
-    std::uint64_t requests = 0;
-  };
-
   std::shared_ptr<Generation> current() const;
   std::vector<Variant> variants_in_demand();
   void note_demand(const Variant& variant);
@@ -67,7 +81,7 @@ class PublicationSlot {
   std::vector<std::weak_ptr<Generation>> retired_;  // Oldest first. The publisher's alone.
   mutable std::mutex mutex_;                        // For the next two. Never held for long.
   std::shared_ptr<Generation> current_;
-  std::map<Variant, Demand> demand_;
+  std::map<Variant, Instant> last_requested_;
 };
 
 }  // namespace ibfabric

@@ -11,10 +11,7 @@
 namespace ibfabric {
 namespace {
 
-// Chunks end after a number of samples rather than of bytes, so that one longer value does not
-// shift all later chunks. Those that come out as in the last sweep need no compressing.
-constexpr unsigned kSamplesPerChunk = 1024;
-constexpr std::size_t kSmallestChunk = std::size_t{16} << 10;
+constexpr std::size_t kChunkBytes = std::size_t{128} << 10;
 constexpr std::size_t kBufferGrowth = std::size_t{32} << 10;
 // For the four port labels, the value, the timestamp and punctuation.
 constexpr std::size_t kFixedRoom = 128 + 2 * kLongestNumber;
@@ -54,7 +51,6 @@ class TextSink final : public MetricSink {
         oldest_(now - to_millis(kOldestStampedSample)) {}
 
   bool family(const MetricSpec& spec) override {
-    if (used_ >= kSmallestChunk) flush();
     const Profiles other_profile = variant_.compact ? Profiles::kFull : Profiles::kCompact;
     is_own_ = is_own_metric(spec);
     wanted_ = is_own_ || (spec.profiles != other_profile && !variant_.excluded.has(spec.collector));
@@ -63,7 +59,6 @@ class TextSink final : public MetricSink {
     name_ = spec.name;
     header_ = family_header(variant_.format, spec.name, kTypes[static_cast<std::size_t>(spec.type)],
                             spec.help);
-    samples_ = 0;
     return true;
   }
 
@@ -120,7 +115,8 @@ class TextSink final : public MetricSink {
     const std::size_t needed = used_ + header_.size() + name_.size() + label_bytes + kFixedRoom;
     if (needed > buffer_.size()) buffer_.resize(needed + kBufferGrowth);
     char* out = buffer_.data() + used_;
-    if (samples_ == 0) out = put(out, header_);
+    out = put(out, header_);
+    header_.clear();
     return put(put(out, name_), "{");
   }
 
@@ -134,7 +130,7 @@ class TextSink final : public MetricSink {
     if (is_stamped(read_time)) out = put(out, stamp(read_time));
     *out++ = '\n';
     used_ = static_cast<std::size_t>(out - buffer_.data());
-    if (++samples_ % kSamplesPerChunk == 0) flush();
+    if (used_ >= kChunkBytes) flush();
   }
 
   // Milliseconds in the text format, seconds in OpenMetrics.
@@ -153,11 +149,10 @@ class TextSink final : public MetricSink {
   const Output& output_;
   const UnixMillis oldest_;
 
-  bool wanted_ = false;  // The current family, which the next four describe.
+  bool wanted_ = false;  // The current family, which the next three describe.
   bool is_own_ = false;
   std::string name_;
   std::string header_;  // Written with the first sample.
-  std::uint64_t samples_ = 0;
 
   std::string buffer_;
   std::size_t used_ = 0;

@@ -8,7 +8,8 @@
 namespace ibfabric {
 namespace {
 
-// Sockets are opened for TLS or not, and a file that is caught half written must not open the door.
+// Sockets are opened for TLS or not, and a file that is caught half written must not turn checks
+// off.
 bool needs_restart(const WebConfig& now, const WebConfig& next) {
   if ((now.tls == nullptr) != (next.tls == nullptr)) return true;
   if (now.tls && next.tls->checks_clients_less_than(*now.tls)) return true;

@@ -72,18 +72,19 @@ HttpResponse serve_metrics(const MetricsSources& sources, const HttpRequest& req
   HttpResponse response{.content_type = std::string(content_type(variant.format)),
                         .headers = {{"Vary", "Accept"}}};
   if (gzip) response.headers.emplace_back("Content-Encoding", "gzip");
-  // The exporter's own metrics go first, so the sweep that they count is never newer than the rest.
   response.stream = [sources, variant, gzip](const Output& output) {
-    if (!gzip) {
-      write_families(sources.own_metrics(), variant.format, output);
-      for (PublicationSlot* slot : sources.slots) slot->write(variant, output);
-      return output(trailer(variant.format));
-    }
+    const auto write_page = [&](const Output& text, auto& slot_output) {
+      // One reader for both, so that the exporter's own metrics describe the sweep that follows.
+      const PublicationSlot::Reader fabric = sources.fabric->read();
+      const auto own_metrics = sources.own_metrics(fabric.publication().get());
+      write_families(own_metrics, variant.format, text);
+      fabric.write(variant, slot_output);
+      sources.host->read().write(variant, slot_output);
+      text(trailer(variant.format));
+    };
+    if (!gzip) return write_page(output, output);
     GzipStream stream(output);
-    write_families(sources.own_metrics(), variant.format,
-                   [&](std::string_view text) { stream.add(text); });
-    for (PublicationSlot* slot : sources.slots) slot->write(variant, stream);
-    stream.add(trailer(variant.format));
+    write_page([&](std::string_view text) { stream.add(text); }, stream);
     stream.finish();
   };
   return response;

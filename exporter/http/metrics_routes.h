@@ -14,8 +14,10 @@ namespace ibfabric {
 
 // The functions run on the server's threads, at each request.
 struct MetricsSources {
-  std::vector<PublicationSlot*> slots;
-  std::function<std::vector<prometheus::MetricFamily>()> own_metrics;
+  PublicationSlot* fabric = nullptr;
+  PublicationSlot* host = nullptr;
+  // Gets the fabric's publication that the same response holds, or null before the first.
+  std::function<std::vector<prometheus::MetricFamily>(const Publication*)> own_metrics;
   std::function<CollectorSet()> enabled_collectors;
   std::function<bool()> ready;
   std::string telemetry_path = "/metrics";

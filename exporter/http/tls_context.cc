@@ -30,7 +30,7 @@ auto open_pem(const PemSource& source) {
       BIO_new_mem_buf(source.text.data(), static_cast<int>(source.text.size())), BIO_free);
 }
 
-// Without it, OpenSSL would ask at the terminal.
+// Without this callback, OpenSSL would ask for a passphrase at the terminal.
 int no_passphrase(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*data*/) { return -1; }
 
 std::vector<Certificate> read_certificates(const PemSource& source) {
@@ -45,7 +45,7 @@ std::vector<Certificate> read_certificates(const PemSource& source) {
   return certificates;
 }
 
-// Read once, as in Go: they are many, and the configuration is read again every second.
+// The system's CAs are read once: they are many, and the configuration is read again every second.
 X509_STORE* system_authorities() {
   static X509_STORE* const authorities = [] {
     X509_STORE* store = X509_STORE_new();

@@ -24,14 +24,14 @@ struct TlsSettings {
   int min_version = TLS1_2_VERSION;
   int max_version = TLS1_3_VERSION;
   bool prefer_server_ciphers = true;
-  std::string ciphers;  // As OpenSSL lists them, like the next. Defaults if empty.
+  std::string ciphers;  // This and the next are in OpenSSL's syntax. Defaults if empty.
   std::string curves;
 };
 
 using SslContextPointer = std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)>;
 
-// A server context with nothing loaded. It resumes no sessions, so that every connection meets the
-// settings of its own moment.
+// A server context with nothing loaded. It resumes no sessions, so that every connection is checked
+// against the current settings.
 SslContextPointer new_server_context();
 
 // Certificates and rules for handshakes. Immutable.

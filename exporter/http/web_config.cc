@@ -5,22 +5,37 @@
 
 #include "collectors/text/text_file.h"
 #include "exporter/http/tls_context.h"
-#include "exporter/http/web_setting.h"
+#include "exporter/settings/yaml_file.h"
+#include "fabric/input_error.h"
 
 namespace ibfabric {
 namespace {
 
+bool read_flag(const YamlValue& setting) {
+  return setting.choice<bool>({{"true", true}, {"false", false}, {"yes", true}, {"no", false}});
+}
+
+// A relative path starts at the configuration file's directory.
+std::string content_of_named_file(const YamlValue& setting) {
+  const auto path = std::filesystem::path(setting.file).parent_path() / setting.text();
+  try {
+    return TextFile::read(path, 4 * kMebibyte).content();
+  } catch (const InputError& error) {
+    setting.fail(fmt::format("cannot be used: {}", error.what()));
+  }
+}
+
 // Keys that end in _file name a file; the others hold the text.
-void read_pem(const WebSetting& setting, PemSource& source) {
+void read_pem(const YamlValue& setting, PemSource& source) {
   if (!source.origin.empty()) setting.fail("repeats a key above; keep the file or the text");
-  const bool names_file = setting.key().ends_with("_file");
+  const bool names_file = setting.key.ends_with("_file");
   if (names_file && setting.text().find("-----BEGIN") != std::string::npos) {
     setting.fail("must be a path; for the text itself, drop _file from the key");
   }
-  source = {setting.origin(), names_file ? setting.file_content() : setting.text()};
+  source = {setting.origin(), names_file ? content_of_named_file(setting) : setting.text()};
 }
 
-void read_client_auth(const WebSetting& setting, TlsSettings& tls) {
+void read_client_auth(const YamlValue& setting, TlsSettings& tls) {
   constexpr int kRequire = SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT;
   std::tie(tls.verify_mode, tls.verify_chain) = setting.choice<std::pair<int, bool>>({
       {"NoClientCert", {SSL_VERIFY_NONE, false}},
@@ -32,9 +47,9 @@ void read_client_auth(const WebSetting& setting, TlsSettings& tls) {
   });
 }
 
-std::string read_ciphers(const WebSetting& setting) {
+std::string read_ciphers(const YamlValue& setting) {
   std::string ciphers;
-  for (const WebSetting& item : setting.items()) {
+  for (const YamlValue& item : setting.items()) {
     const std::string_view name = OPENSSL_cipher_name(item.text().c_str());
     if (name.starts_with("TLS_")) continue;  // TLS 1.3, whose suites Go lets nobody choose either.
     if (!name.starts_with("ECDHE-") || name.find("NULL") != std::string_view::npos) {
@@ -46,8 +61,8 @@ std::string read_ciphers(const WebSetting& setting) {
   return ciphers;
 }
 
-void read_tls_setting(const WebSetting& setting, TlsSettings& tls) {
-  const std::string& key = setting.key();
+void read_tls_setting(const YamlValue& setting, TlsSettings& tls) {
+  const std::string& key = setting.key;
   if (key == "cert" || key == "cert_file") return read_pem(setting, tls.certificate);
   if (key == "key" || key == "key_file") return read_pem(setting, tls.key);
   if (key == "client_ca" || key == "client_ca_file") return read_pem(setting, tls.client_ca);
@@ -56,13 +71,13 @@ void read_tls_setting(const WebSetting& setting, TlsSettings& tls) {
     (key == "min_version" ? tls.min_version : tls.max_version) =
         setting.choice<int>({{"TLS12", TLS1_2_VERSION}, {"TLS13", TLS1_3_VERSION}});
   } else if (key == "prefer_server_cipher_suites") {
-    tls.prefer_server_ciphers = setting.flag();
+    tls.prefer_server_ciphers = read_flag(setting);
   } else if (key == "cipher_suites") {
     tls.ciphers = read_ciphers(setting);
   } else if (key == "client_allowed_sans") {
-    for (const WebSetting& item : setting.items()) tls.allowed_sans.push_back(item.text());
+    for (const YamlValue& item : setting.items()) tls.allowed_sans.push_back(item.text());
   } else if (key == "curve_preferences") {
-    for (const WebSetting& item : setting.items()) {
+    for (const YamlValue& item : setting.items()) {
       tls.curves.append(tls.curves.empty() ? "" : ":")
           .append(item.choice<std::string_view>({{"CurveP256", "P-256"},
                                                  {"CurveP384", "P-384"},
@@ -72,17 +87,17 @@ void read_tls_setting(const WebSetting& setting, TlsSettings& tls) {
   }
 }
 
-std::shared_ptr<const TlsContext> read_tls(const WebSetting& section) {
+std::shared_ptr<const TlsContext> read_tls(const YamlValue& section) {
   TlsSettings tls;
   const auto settings =
       section.members({"cert_file", "key_file", "client_ca_file", "cert", "key", "client_ca",
                        "client_auth_type", "client_allowed_sans", "min_version", "max_version",
                        "cipher_suites", "prefer_server_cipher_suites", "curve_preferences"});
   if (settings.empty()) return nullptr;
-  for (const WebSetting& setting : settings) {
+  for (const YamlValue& setting : settings) {
     if (!setting.is_blank()) {
       read_tls_setting(setting, tls);
-    } else if (setting.key() == "client_allowed_sans") {
+    } else if (setting.key == "client_allowed_sans") {
       // To exporter-toolkit an empty list allows nobody.
       setting.fail("is empty; list the names, or remove the key to allow any");
     }
@@ -99,8 +114,8 @@ std::shared_ptr<const TlsContext> read_tls(const WebSetting& section) {
   return std::make_shared<const TlsContext>(std::move(tls));
 }
 
-std::pair<std::string, std::string> read_header(const WebSetting& header) {
-  const std::string name = lower_case(header.key());
+std::pair<std::string, std::string> read_header(const YamlValue& header) {
+  const std::string name = lower_case(header.key);
   if (name == "x-content-type-options") {
     header.choice<bool>({{"nosniff", true}});
   } else if (name == "x-frame-options") {
@@ -112,31 +127,31 @@ std::pair<std::string, std::string> read_header(const WebSetting& header) {
         "X-Content-Type-Options, X-Frame-Options and X-XSS-Protection");
   }
   // A long policy is often written over several lines.
-  return {header.key(), without_controls(trim(header.text()))};
+  return {header.key, without_controls(trim(header.text()))};
 }
 
-HttpFields read_http(const WebSetting& section) {
+HttpFields read_http(const YamlValue& section) {
   HttpFields headers;
-  for (const WebSetting& setting : section.members({"http2", "headers"})) {
-    if (setting.key() == "http2") {
-      setting.flag();  // It only offers HTTP/2, and every client falls back to 1.1.
+  for (const YamlValue& setting : section.members({"http2", "headers"})) {
+    if (setting.key == "http2") {
+      read_flag(setting);  // It only offers HTTP/2, and every client falls back to 1.1.
     } else {
-      for (const WebSetting& header : setting.members()) headers.push_back(read_header(header));
+      for (const YamlValue& header : setting.members()) headers.push_back(read_header(header));
     }
   }
   return headers;
 }
 
-Users read_users(const WebSetting& section) {
+Users read_users(const YamlValue& section) {
   Users users;
-  for (const WebSetting& user : section.members()) {
-    if (user.key().find(':') != std::string::npos) {
+  for (const YamlValue& user : section.members()) {
+    if (user.key.find(':') != std::string::npos) {
       section.fail("has a name with a colon in it; write each user as name: hash");
     }
     if (user.is_blank() || !is_bcrypt_hash(trim(user.text()))) {
       user.fail("needs a bcrypt hash, not a password; make one with htpasswd -nBC 10 NAME");
     }
-    users.emplace(user.key(), trim(user.text()));
+    users.emplace(user.key, trim(user.text()));
   }
   return users;
 }
@@ -146,18 +161,17 @@ Users read_users(const WebSetting& section) {
 WebConfig read_web_config(const std::filesystem::path& path) {
   WebConfig config;
   if (path.empty()) return config;
-  const YamlNode root = read_yaml_file(path);
-  const WebSetting file(path, root, "the file");
+  const YamlValue file = parse_yaml(TextFile::read(path, kLargestYamlFile));
   // A file that was cut short must not mean an open server.
   if (file.is_blank()) file.fail("has no settings; for plain HTTP, leave --web.config.file out");
-  for (const WebSetting& section : file.members()) {
-    if (section.key() == "tls_server_config") {
+  for (const YamlValue& section : file.members()) {
+    if (section.key == "tls_server_config") {
       config.tls = read_tls(section);
-    } else if (section.key() == "http_server_config") {
+    } else if (section.key == "http_server_config") {
       config.headers = read_http(section);
-    } else if (section.key() == "basic_auth_users") {
+    } else if (section.key == "basic_auth_users") {
       config.users = read_users(section);
-    } else if (section.key() == "rate_limit") {
+    } else if (section.key == "rate_limit") {
       section.fail("is not implemented; remove it, and see --web.max-requests");
     } else {
       section.fail(
@@ -165,8 +179,9 @@ WebConfig read_web_config(const std::filesystem::path& path) {
           "basic_auth_users, with their keys indented below them");
     }
   }
-  for (const WebSetting& section : file.members()) {
-    if (section.is_null()) section.fail("has nothing below it; fill it in, or write {} for none");
+  for (const YamlValue& section : file.members()) {
+    if (section.node.IsNull())
+      section.fail("has nothing below it; fill it in, or write {} for none");
   }
   return config;
 }

@@ -124,11 +124,7 @@ std::string format_duration(Duration duration) {
 
 std::optional<std::uint64_t> parse_whole_number(std::string_view text) {
   const bool hex = text.starts_with("0x") || text.starts_with("0X");
-  if (hex) text.remove_prefix(2);
-  std::uint64_t number = 0;
-  const char* last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, number, hex ? 16 : 10);
-  return error == std::errc{} && end == last ? std::optional(number) : std::nullopt;
+  return hex ? parse_number<std::uint64_t>(text.substr(2), 16) : parse_number<std::uint64_t>(text);
 }
 
 Binding bind_switch(std::function<bool()> get, std::function<void(bool)> set) {

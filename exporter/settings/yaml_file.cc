@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 #include <yaml-cpp/eventhandler.h>
-#include <yaml-cpp/exceptions.h>
-#include <yaml-cpp/parser.h>
 
 #include <algorithm>
 #include <map>
 #include <sstream>
+
+#include "fabric/input_error.h"
 
 namespace ibfabric {
 namespace {
@@ -72,131 +72,59 @@ std::string as_plain_yaml(const TextFile& file) {
   return yaml;
 }
 
-// Builds the tree from the parser's events, so that it can stop as soon as a limit is passed.
-class YamlBuilder final : public YAML::EventHandler {
+std::size_t line_of(const YAML::Mark& mark) { return static_cast<std::size_t>(mark.line) + 1; }
+
+// Measures the file before yaml-cpp builds its nodes, which it would do without limit: a stray
+// comma alone gives it documents for ever.
+class YamlLimits final : public YAML::EventHandler {
  public:
-  explicit YamlBuilder(const TextFile& file) : file_(file) {}
+  explicit YamlLimits(const TextFile& file) : file_(file) {}
 
-  YamlNode take() { return std::move(root_); }
-
-  void OnDocumentStart(const YAML::Mark& mark) override { spend(line_of(mark), 0); }
-  void OnDocumentEnd() override {}
-  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    add({.line = line_of(mark)}, anchor);
+  // Follows aliases, which the parser's events do not.
+  void check_expansion(const YAML::Node& node, std::size_t depth) {
+    count(node.Mark(), expanded_values_, node.Scalar().size());
+    if (depth > kDeepestYaml && (node.IsMap() || node.IsSequence())) {
+      file_.fail(line_of(node.Mark()),
+                 fmt::format("nests deeper than {} levels, or an alias refers to itself; check the "
+                             "indentation",
+                             kDeepestYaml));
+    }
+    for (const auto& child : node) {
+      if (node.IsMap()) check_expansion(child.first, depth + 1);
+      check_expansion(node.IsMap() ? child.second : child, depth + 1);
+    }
   }
-  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
-                const std::string& value) override {
-    add({.kind = YamlNode::Kind::kScalar, .line = line_of(mark), .text = value}, anchor);
-  }
-  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    const auto target = anchors_.find(anchor);
-    if (target == anchors_.end()) fail(line_of(mark), "an alias refers to itself; write it out");
-    spend_on_copy(target->second, line_of(mark), open_.size());
-    YamlNode copy = target->second;
-    copy.line = line_of(mark);
-    add(std::move(copy), YAML::NullAnchor);
-  }
-  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
-                       YAML::EmitterStyle::value /*style*/) override {
-    open({.kind = YamlNode::Kind::kList, .line = line_of(mark)}, anchor);
-  }
-  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
-                  YAML::EmitterStyle::value /*style*/) override {
-    open({.kind = YamlNode::Kind::kMap, .line = line_of(mark)}, anchor);
-  }
-  void OnSequenceEnd() override { close(); }
-  void OnMapEnd() override { close(); }
 
  private:
-  struct OpenNode {
-    YamlNode node;  // A map's keys and values alternate until it is closed.
-    YAML::anchor_t anchor;
-  };
+  using Mark = const YAML::Mark&;
+  using Text = const std::string&;
+  using Anchor = YAML::anchor_t;
+  using Style = YAML::EmitterStyle::value;
 
-  static int line_of(const YAML::Mark& mark) { return mark.line + 1; }
-  [[noreturn]] void fail(int line, std::string_view problem) const {
-    file_.fail(static_cast<std::size_t>(line), problem);
-  }
+  // NOLINTBEGIN(readability-named-parameter)
+  void OnDocumentStart(Mark mark) override { count(mark, events_); }
+  void OnNull(Mark mark, Anchor) override { count(mark, events_); }
+  void OnAlias(Mark mark, Anchor) override { count(mark, events_); }
+  void OnScalar(Mark mark, Text, Anchor, Text) override { count(mark, events_); }
+  void OnSequenceStart(Mark mark, Text, Anchor, Style) override { count(mark, events_); }
+  void OnMapStart(Mark mark, Text, Anchor, Style) override { count(mark, events_); }
+  // NOLINTEND(readability-named-parameter)
+  void OnSequenceEnd() override {}
+  void OnMapEnd() override {}
+  void OnDocumentEnd() override {}
 
-  void check_depth(int line, std::size_t depth) const {
-    if (depth <= kDeepestYaml) return;
-    fail(line, fmt::format("nests deeper than {} levels; check the indentation", kDeepestYaml));
-  }
-
-  void spend(int line, std::size_t bytes) {
+  void count(Mark mark, std::size_t& values, std::size_t bytes = 0) {
     bytes_ += bytes;
-    if (++values_ <= kMostYamlValues && bytes_ <= 2 * kLargestYamlFile) return;
-    fail(line, fmt::format("with its aliases written out, the file is over the limit of {} values "
+    if (++values <= kMostYamlValues && bytes_ <= 2 * kLargestYamlFile) return;
+    file_.fail(line_of(mark),
+               fmt::format("with its aliases written out, the file is over the limit of {} values "
                            "or {} MiB; check that it is the right file",
                            kMostYamlValues, 2 * kLargestYamlFile / kMebibyte));
   }
 
-  void spend_on_copy(const YamlNode& node, int line, std::size_t depth) {
-    check_depth(line, depth);
-    for (const YamlNode& child : node.children) {
-      spend(line, child.key.size() + child.text.size());
-      spend_on_copy(child, line, depth + 1);
-    }
-  }
-
-  void open(YamlNode node, YAML::anchor_t anchor) {
-    check_depth(node.line, open_.size() + 1);
-    open_.push_back({std::move(node), anchor});
-  }
-
-  void close() {
-    auto [node, anchor] = std::move(open_.back());
-    open_.pop_back();
-    if (node.kind == YamlNode::Kind::kMap) node.children = members_of(std::move(node.children));
-    add(std::move(node), anchor);
-  }
-
-  std::vector<YamlNode> members_of(std::vector<YamlNode> keys_and_values) const {
-    std::vector<YamlNode> members;
-    std::vector<YamlNode> merged;
-    std::map<std::string, int> first_lines;
-    for (std::size_t i = 0; i + 1 < keys_and_values.size(); i += 2) {
-      const YamlNode& key = keys_and_values[i];
-      YamlNode& value = keys_and_values[i + 1];
-      if (key.kind != YamlNode::Kind::kScalar)
-        fail(key.line, "a key is missing; write 'key: value'");
-      if (const auto [first, is_new] = first_lines.emplace(key.text, key.line); !is_new) {
-        fail(key.line, fmt::format("{} is already on line {}; keep one of them, or join the two",
-                                   excerpt(key.text), first->second));
-      }
-      if (key.text == kMergeKey && value.kind == YamlNode::Kind::kMap) {
-        merged = std::move(value.children);
-        continue;
-      }
-      value.key = key.text;
-      value.line = key.line;
-      members.push_back(std::move(value));
-    }
-    for (YamlNode& member : merged) {
-      if (!first_lines.contains(member.key)) members.push_back(std::move(member));
-    }
-    return members;
-  }
-
-  void add(YamlNode node, YAML::anchor_t anchor) {
-    spend(node.line, node.text.size());
-    if (anchor != YAML::NullAnchor) anchors_[anchor] = node;
-    if (!open_.empty()) {
-      open_.back().node.children.push_back(std::move(node));
-    } else if (node.kind != YamlNode::Kind::kNull) {
-      if (node.kind != YamlNode::Kind::kMap) {
-        fail(node.line, "expected 'key: value', with a space after the colon");
-      }
-      if (!root_.children.empty()) fail(node.line, "a second document starts here; join the two");
-      root_ = std::move(node);
-    }
-  }
-
   const TextFile& file_;
-  YamlNode root_{.kind = YamlNode::Kind::kMap, .line = 1};
-  std::vector<OpenNode> open_;
-  std::map<YAML::anchor_t, YamlNode> anchors_;
-  std::size_t values_ = 0;
+  std::size_t events_ = 0;
+  std::size_t expanded_values_ = 0;
   std::size_t bytes_ = 0;
 };
 
@@ -215,27 +143,79 @@ void refuse_bracket_flood(const TextFile& file) {
 
 }  // namespace
 
-YamlNode parse_yaml(const TextFile& file) {
+void YamlValue::fail(std::string_view problem) const {
+  throw InputError(fmt::format("{} {}", origin(), problem));
+}
+
+const std::string& YamlValue::text() const {
+  if (!node.IsScalar()) fail("must be a single value");
+  return node.Scalar();
+}
+
+std::vector<YamlValue> YamlValue::members(std::initializer_list<std::string_view> keys) const {
+  if (!node.IsMap() && !is_blank()) fail("must hold indented lines of the form key: value");
+  std::vector<YamlValue> members;
+  std::vector<YamlValue> merged;
+  std::map<std::string, std::size_t> lines;
+  for (const auto& entry : node) {
+    const std::string& name = entry.first.Scalar();
+    const YamlValue member{entry.second, file, line_of(entry.first.Mark()), name, excerpt(name)};
+    if (!entry.first.IsScalar()) member.fail("is no key; write 'key: value'");
+    if (const auto [first, is_new] = lines.emplace(name, member.line); !is_new) {
+      member.fail(
+          fmt::format("is already on line {}; keep one of them, or join the two", first->second));
+    }
+    if (name == kMergeKey && member.node.IsMap()) {
+      merged = member.members(keys);
+    } else if (keys.size() == 0 || std::ranges::count(keys, name) != 0) {
+      members.push_back(member);
+    } else {
+      member.fail(fmt::format("is not a key of {}, which has {}", label, fmt::join(keys, ", ")));
+    }
+  }
+  for (const YamlValue& member : merged) {
+    if (!lines.contains(member.key)) members.push_back(member);
+  }
+  return members;
+}
+
+std::vector<YamlValue> YamlValue::items() const {
+  if (!node.IsSequence() && !is_blank()) fail("must be a list, as in [a, b]");
+  std::vector<YamlValue> items;
+  for (const auto& item : node) items.push_back({item, file, line_of(item.Mark()), key, label});
+  return items;
+}
+
+YamlValue parse_yaml(const TextFile& file) {
   file.refuse_binary();
   refuse_bracket_flood(file);
   std::istringstream input(as_plain_yaml(file));
-  YamlBuilder builder(file);
+  YamlLimits limits(file);
+  std::vector<YAML::Node> documents;
   try {
     YAML::Parser parser(input);
-    while (parser.HandleNextDocument(builder)) {
+    while (parser.HandleNextDocument(limits)) {
     }
+    documents = YAML::LoadAll(input.str());
   } catch (const YAML::Exception& error) {
     const bool has_tabs = file.content().find("\n\t") != std::string::npos;
-    file.fail(static_cast<std::size_t>(error.mark.line) + 1,
+    file.fail(line_of(error.mark),
               fmt::format("is not YAML ({}); check the indentation, colons and quotes here and on "
                           "the line above{}",
                           error.msg, has_tabs ? ", and do not mix tabs with spaces" : ""));
   }
-  return builder.take();
-}
-
-YamlNode read_yaml_file(const std::string& path) {
-  return parse_yaml(TextFile::read(path, kLargestYamlFile));
+  const YAML::Node* root = nullptr;
+  for (const YAML::Node& document : documents) {
+    if (document.IsNull()) continue;
+    const std::size_t line = line_of(document.Mark());
+    if (!document.IsMap()) file.fail(line, "expected 'key: value', with a space after the colon");
+    if (root != nullptr && root->size() != 0)
+      file.fail(line, "a second document starts here; join the two");
+    limits.check_expansion(document, 1);
+    root = &document;
+  }
+  if (root == nullptr) return {.file = file.name()};
+  return {*root, file.name(), line_of(root->Mark())};
 }
 
 }  // namespace ibfabric

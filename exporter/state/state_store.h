@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "exporter/files.h"
+#include "exporter/files/files.h"
 #include "exporter/log.h"
 
 namespace ibfabric {

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import signal
+import subprocess
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
@@ -131,6 +132,28 @@ def test_nvlink_bridges_are_passed_over_and_named(lab, waiting):
     (line,) = (line for line in exporter.log.splitlines() if "passed_over=" in line)
     assert "--fabric.device" in line
     assert "bridge0 port 1 (NVLink bridge), bridge1 port 1" in line
+
+
+def test_sl2vl_names_the_ports_that_it_passes_over(lab, fabric, exporter, tmp_path):
+    devices = exporter.log_file.parent / f"sys-{exporter.pid}/sys/class/infiniband"
+    add_adapter(devices, "mlx5_1", {})
+
+    # ibsim makes up a sysfs folder for each client, named after its process ID.
+    def plant_adapter():
+        own = tmp_path / f"sys-{os.getpid()}/sys/class/infiniband"
+        shutil.copytree(devices / "mlx5_1", own / "mlx5_1")
+
+    result = subprocess.run(
+        [EXPORTER, "sl2vl"],
+        cwd=tmp_path,
+        env=Placement(fabric).environment,
+        preexec_fn=plant_adapter,
+        capture_output=True,
+        text=True,
+        timeout=TIMEOUT,
+    )
+    assert result.returncode == 0
+    assert 'passed_over="mlx5_1 port 1"' in result.stderr
 
 
 def test_a_missing_smi_device_is_told_from_a_virtual_function(waiting):

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "exporter/commands/command_output.h"
+#include "exporter/commands/commands.h"
 #include "exporter/settings/load.h"
 #include "tests/input_errors.h"
 #include "tests/scratch_directory.h"
@@ -13,20 +15,33 @@ using namespace std::chrono_literals;
 using testing::HasSubstr;
 using testing::Not;
 
-Settings settings_from(const Words& arguments) {
-  return load_settings(parse_command_line(arguments));
-}
+CommandLine parse(const Words& arguments) { return parse_command_line(arguments, all_commands()); }
+
+Settings settings_from(const Words& arguments) { return load_settings(parse(arguments)); }
 
 std::string refusal_of_flags(const Words& arguments) {
   return input_error_of([&] { settings_from(arguments); });
 }
 
 TEST(CommandLine, TheCommandMayStandAnywhere) {
-  EXPECT_EQ(parse_command_line({}).command, Command::kDaemon);
-  EXPECT_EQ(parse_command_line({"--collector.fec", "sl2vl"}).command, Command::kSl2vl);
-  const CommandLine line = parse_command_line({"--mode", "host", "once", "--output=f.prom"});
-  EXPECT_EQ(line.command, Command::kOnce);
-  EXPECT_EQ(line.output, "f.prom");
+  EXPECT_FALSE(parse({}).command);
+  EXPECT_EQ(parse({"--collector.fec", "sl2vl"}).command.value().name, "sl2vl");
+  for (const Words& arguments : std::vector<Words>{
+           {"--mode", "host", "once", "--output=sl2vl"},
+           {"--output", "sl2vl", "--no-collector.fec", "once", "--mode=host"},
+           {"--fabric.device", "sl2vl", "--output=sl2vl", "--mode=host", "once"},
+           {"once", "--mode", "host", "--fabric.device", "once", "--output", "sl2vl"},
+       }) {
+    const CommandLine line = parse(arguments);
+    EXPECT_EQ(line.command.value().name, "once");
+    EXPECT_EQ(line.value_of(kOutputFlag), "sl2vl");
+    EXPECT_EQ(line.flags.at("mode"), Words{"host"});
+  }
+}
+
+TEST(CommandLine, HelpAndVersionWorkAfterACommand) {
+  EXPECT_THAT(parse({"once", "--help"}).text, HasSubstr("--output=FILE"));
+  EXPECT_THAT(parse({"once", "--version"}).text, HasSubstr("revision"));
 }
 
 TEST(CommandLine, FlagsWinOverTheFile) {
@@ -59,7 +74,7 @@ TEST(CommandLine, SwitchesTakeEitherSpellingAndAValue) {
 }
 
 TEST(CommandLine, HelpShowsEverySetting) {
-  const std::string help = parse_command_line({"--help"}).text;
+  const std::string help = parse({"--help"}).text;
   Settings defaults;
   for (const Setting& setting : settings_table(defaults))
     EXPECT_THAT(help, HasSubstr(setting.name));
@@ -74,7 +89,10 @@ TEST(CommandLine, EachMistakeGetsItsCure) {
       {{"--sweep.interval"}, "--sweep.interval"},
       {{"--collector.fec", "false"}, "unexpected 'false'"},
       {{"once", "sl2vl"}, "unexpected 'sl2vl'"},
-      {{"--output=f"}, "--output goes with"},
+      {{"--output=f"}, "--output goes with once or sl2vl"},
+      {{"check-config", "--output=f"}, "--output goes with"},
+      {{"once", "once"}, "unexpected 'once'"},
+      {{"once", "--sweep.intervall=1s"}, "did you mean --sweep.interval?"},
       {{"--sweep.interval=5m"}, "--no-metrics.timestamps"},
       {{"--web.telemetry-path=metrics"}, "such as /metrics"},
       {{"--mode=host", "--no-collector.sysfs"}, "turn that on"},

@@ -4,8 +4,8 @@
 
 #include <sstream>
 
-#include "exporter/daemon/sweep_log.h"
-#include "exporter/event_log.h"
+#include "exporter/logging/event_log.h"
+#include "exporter/logging/sweep_log.h"
 
 namespace ibfabric {
 namespace {

@@ -14,7 +14,7 @@
 #include "collectors/subnet_manager/subnet_manager_collector.h"
 #include "collectors/sysfs/host_report.h"
 #include "exporter/exposition/report_writer.h"
-#include "exporter/own_metrics.h"
+#include "exporter/own_metrics/own_metrics.h"
 #include "tests/generated_file.h"
 
 namespace ibfabric {

@@ -82,14 +82,15 @@ class MetricsRoutes : public testing::Test {
   PublicationSlot fabric;
   PublicationSlot sysfs;
   bool ready = false;
+  std::function<void(const Publication*)> on_own_metrics = [](const Publication*) {};
   Router router{
-      metrics_routes({{&fabric, &sysfs},
-                      [] {
+      metrics_routes({&fabric, &sysfs,
+                      [this](const Publication* sweep) {
+                        on_own_metrics(sweep);
                         return std::vector<prometheus::MetricFamily>{
                             {"own", "Own.", prometheus::MetricType::Gauge, {{.gauge = {1}}}}};
                       },
-                      CollectorSet::defaults,
-                      [this] { return ready; }}),
+                      CollectorSet::defaults, [this] { return ready; }}),
       4};
 };
 
@@ -103,6 +104,20 @@ TEST_F(MetricsRoutes, JoinsTheSlotsAndOwnMetricsInOneBody) {
   const HttpResponse text = get("/metrics");
   EXPECT_EQ(text.content_type, "text/plain; version=0.0.4; charset=utf-8");
   EXPECT_EQ(text.body + "# EOF\n", plain.body);
+}
+
+TEST_F(MetricsRoutes, OwnMetricsAndTotalsAreOfOneSweepThoughTheNextOneEndsMeanwhile) {
+  on_own_metrics = [&](const Publication* sweep) {
+    EXPECT_EQ(sweep, fabric.latest().get());
+    fabric.publish(gauges({CollectorId::kSl2vl}));
+  };
+  for (const std::string encoding : {"identity", "gzip"}) {
+    fabric.publish(gauges({CollectorId::kLinks}));
+    std::string body = get("/metrics", {}, {{"accept-encoding", encoding}}).body;
+    if (encoding == "gzip") body = gunzip(body);
+    EXPECT_NE(body.find("\nlinks 1\n"), std::string::npos) << encoding;
+    EXPECT_EQ(body.find("sl2vl"), std::string::npos) << encoding;
+  }
 }
 
 TEST_F(MetricsRoutes, ParametersSelectSeriesButNeverHideOwnMetrics) {

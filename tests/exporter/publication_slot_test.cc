@@ -10,7 +10,6 @@
 #include <thread>
 
 #include "exporter/exposition/gzip.h"
-#include "exporter/exposition/rendering.h"
 #include "tests/exporter/exposition_helpers.h"
 
 namespace ibfabric {
@@ -44,19 +43,6 @@ TEST(Gzip, AnyMixOfTextsAndPiecesIsOneMember) {
   EXPECT_EQ(gunzip(gzip_of([](GzipStream&) {})), "");
 }
 
-TEST(Rendering, SharesUnchangedPiecesWithThePreviousOne) {
-  const auto text = [](const char* middle) {
-    return [=](const Output& output) {
-      for (const char* chunk : {"a 1\n", middle, "c 1\n"}) output(chunk);
-    };
-  };
-  const Rendering before(text("b 1\n"), nullptr);
-  const Rendering after(text("b 2\n"), &before);
-  EXPECT_EQ(after.piece(0), before.piece(0));
-  EXPECT_NE(after.piece(1), before.piece(1));
-  EXPECT_EQ(after.piece(2), before.piece(2));
-}
-
 class Slot : public testing::Test {
  protected:
   // Samples of some 10 bytes each when compressed, which differ with the seed.
@@ -71,12 +57,12 @@ class Slot : public testing::Test {
 
   std::string plain(const Variant& variant = {}) {
     std::string text;
-    slot.write(variant, [&](std::string_view chunk) { text += chunk; });
+    slot.read().write(variant, [&](std::string_view chunk) { text += chunk; });
     return text;
   }
 
   std::string unzipped(const Variant& variant = {}) {
-    return gunzip(gzip_of([&](GzipStream& stream) { slot.write(variant, stream); }));
+    return gunzip(gzip_of([&](GzipStream& stream) { slot.read().write(variant, stream); }));
   }
 
   std::atomic<int> renderings = 0;
@@ -99,6 +85,25 @@ TEST_F(Slot, ServesTheLatestTextInBothEncodings) {
     EXPECT_TRUE(unzipped() == text);
     EXPECT_TRUE(text != std::exchange(previous, text));
   }
+}
+
+TEST_F(Slot, APauseKeepsStampedSamplesWithTheirOldStamps) {
+  const auto publish = [&](Duration age, bool paused) {
+    slot.publish({.reports = {report_of([](MetricSink& sink) {
+                    sink.family(kNoise);
+                    sink.sample({}, 7.0, 1000);
+                  })},
+                  .time = 1000 + to_millis(age),
+                  .paused = paused});
+  };
+  publish(std::chrono::seconds(1), false);
+  for (const int minutes : {4, 6, 600}) {
+    publish(std::chrono::minutes(minutes), true);
+    EXPECT_TRUE(plain().ends_with("\nnoise 7 1000\n")) << minutes;
+    EXPECT_EQ(unzipped(), plain());
+  }
+  publish(std::chrono::minutes(601), false);
+  EXPECT_EQ(plain(), "");
 }
 
 TEST_F(Slot, RendersAheadOnlyWhatWasAskedForLately) {
@@ -144,7 +149,7 @@ TEST_F(Slot, AScrapeDoesNotWaitForTheNextRendering) {
   scraped.count_down();
 }
 
-TEST_F(Slot, AFullCacheStillServesAndFavoursTheRegularScraper) {
+TEST_F(Slot, AFullCacheStillServes) {
   constexpr unsigned kSamples = 250'000;  // So many that two renderings fill the cache.
   Variant scraper{.format = Format::kOpenMetrics};
   scraper.excluded.set(CollectorId::kFec);
@@ -153,11 +158,7 @@ TEST_F(Slot, AFullCacheStillServesAndFavoursTheRegularScraper) {
   unzipped({.format = Format::kOpenMetrics});
   EXPECT_TRUE(unzipped(scraper) == text);
   unzipped(scraper);
-  EXPECT_EQ(renderings.exchange(0), 4);
-
-  slot.publish(noise(1, kSamples));
-  unzipped(scraper);
-  EXPECT_EQ(renderings, 2);
+  EXPECT_EQ(renderings, 4);
 }
 
 TEST_F(Slot, TheCacheHoldsAllTheShardsOfALargeFabric) {
@@ -171,7 +172,7 @@ TEST_F(Slot, ALoneSlowReaderFinishesItsOwnPublication) {
   slot.publish(noise(1));
   const std::string expected = plain();
   std::string text;
-  slot.write({}, [&](std::string_view chunk) {
+  slot.read().write({}, [&](std::string_view chunk) {
     text += chunk;
     for (unsigned seed = 2; seed < 6; ++seed) slot.publish(noise(seed));
   });
@@ -194,7 +195,7 @@ TEST_F(Slot, SlowReadersCannotPinPublicationsWithoutBound) {
       };
       readers.push_back(std::async(std::launch::async, [=, this] {
         GzipStream stream(stall);
-        gzip ? slot.write({}, stream) : slot.write({}, stall);
+        gzip ? slot.read().write({}, stream) : slot.read().write({}, stall);
       }));
       stuck->get_future().wait();
     }

@@ -245,7 +245,7 @@ TEST_F(SavedState, IsWrittenBeforeServingAndOutlivesAnOvertakenRound) {
   PublicationSlot slot;
   slot.publish({});
   GzipStream demand([](std::string_view) {});
-  slot.write(Variant{}, demand);
+  slot.read().write(Variant{}, demand);
 
   std::promise<std::string> saved_when_rendered;
   std::promise<void> proceed;

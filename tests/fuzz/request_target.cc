@@ -22,17 +22,19 @@ class Routing {
   }
 
   std::vector<HttpRoute> routes() {
-    std::vector<HttpRoute> all =
-        metrics_routes({.slots = {&slot_},
-                        .own_metrics = [] { return std::vector<prometheus::MetricFamily>(); },
-                        .enabled_collectors = CollectorSet::defaults,
-                        .ready = [] { return true; }});
+    std::vector<HttpRoute> all = metrics_routes(
+        {.fabric = &slot_,
+         .host = &host_slot_,
+         .own_metrics = [](const Publication*) { return std::vector<prometheus::MetricFamily>(); },
+         .enabled_collectors = CollectorSet::defaults,
+         .ready = [] { return true; }});
     std::ranges::copy(api_.routes(), std::back_inserter(all));
     return all;
   }
 
  private:
   PublicationSlot slot_;
+  PublicationSlot host_slot_;
   Api api_{{.fabric = [this] { return slot_.latest(); },
             .host = [] { return nullptr; },
             .events = [] { return std::vector<LoggedEvent>(); },

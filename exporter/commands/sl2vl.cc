@@ -1,12 +1,15 @@
-#include "exporter/sl2vl_command.h"
-
 #include <optional>
 #include <stdexcept>
 #include <thread>
 #include <utility>
 
 #include "collectors/sl2vl/sl2vl_dump.h"
+#include "exporter/commands/command_output.h"
+#include "exporter/commands/commands.h"
+#include "exporter/logging/passed_over_ports.h"
+#include "exporter/settings/load.h"
 #include "fabric/discovery/child_discoverer.h"
+#include "fabric/input_error.h"
 #include "fabric/mad/umad_transport.h"
 
 namespace ibfabric {
@@ -24,13 +27,17 @@ Topology discover_now(Discoverer& discoverer) {
   return std::move(result->topology);
 }
 
-}  // namespace
-
-std::string print_sl2vl_tables(const Settings& settings, const Output& output) {
+int run_sl2vl(const CommandLine& command_line) {
+  const Settings settings = load_settings(command_line);
+  if (settings.mode == Mode::kHost) {
+    throw InputError("sl2vl has to send SMPs, which mode host forbids; add --mode=fabric");
+  }
+  CommandOutput output(command_line);
   UmadTransport transport(settings.access);
   Pipeline pipeline(transport, settings.monitor.pipeline);
   if (const std::optional<std::string> problem = pipeline.open())
     throw std::runtime_error(*problem);
+  log_passed_over_ports(transport.ports(), settings.access);
   ChildDiscoverer discoverer(transport, settings.discovery);
   const Topology topology = discover_now(discoverer);
 
@@ -38,11 +45,23 @@ std::string print_sl2vl_tables(const Settings& settings, const Output& output) {
   std::string text;
   Task<Sl2vlDumpResult> dump = dump_sl2vl(pipeline, topology, settings.sl2vl_dump_smps_per_second,
                                           [&](std::string_view section) { text += section; });
-  while (true) {
-    if (!text.empty()) output(std::exchange(text, {}));
-    if (dump.done()) return dump.result().problem;
+  while (!dump.done()) {
+    output(std::exchange(text, {}));
     pipeline.run_once(pipeline.now() + std::chrono::seconds(1));
   }
+  output(text);
+  if (!dump.result().problem.empty()) throw std::runtime_error(dump.result().problem);
+  output.commit();
+  return 0;
+}
+
+}  // namespace
+
+Command sl2vl_command() {
+  return {.name = "sl2vl",
+          .help = "Print every SL-to-VL table, as opensm-sl2vl.dump does.",
+          .flags = {kOutputFlag},
+          .run = run_sl2vl};
 }
 
 }  // namespace ibfabric

@@ -1,4 +1,4 @@
-#include "exporter/daemon/sweep_log.h"
+#include "exporter/logging/sweep_log.h"
 
 namespace ibfabric {
 

@@ -1,4 +1,4 @@
-#include "exporter/files.h"
+#include "exporter/files/files.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>

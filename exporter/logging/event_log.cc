@@ -1,4 +1,4 @@
-#include "exporter/event_log.h"
+#include "exporter/logging/event_log.h"
 
 #include <algorithm>
 

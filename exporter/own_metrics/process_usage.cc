@@ -1,4 +1,4 @@
-#include "exporter/process_usage.h"
+#include "exporter/own_metrics/process_usage.h"
 
 #include <sys/resource.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "exporter/own_metrics.h"
+#include "exporter/own_metrics/own_metrics.h"
 
 #include <prometheus/counter.h>
 #include <prometheus/gauge.h>
@@ -7,7 +7,7 @@
 #include <array>
 
 #include "exporter/build_info.h"
-#include "exporter/process_usage.h"
+#include "exporter/own_metrics/process_usage.h"
 
 namespace ibfabric {
 namespace {
