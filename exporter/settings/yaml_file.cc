@@ -182,7 +182,8 @@ std::vector<YamlValue> YamlValue::members(std::initializer_list<std::string_view
 std::vector<YamlValue> YamlValue::items() const {
   if (!node.IsSequence() && !is_blank()) fail("must be a list, as in [a, b]");
   std::vector<YamlValue> items;
-  for (const auto& item : node) items.push_back({item, file, line_of(item.Mark()), key, label});
+  for (const YAML::Node& item : node)
+    items.push_back({item, file, line_of(item.Mark()), key, label});
   return items;
 }
 
