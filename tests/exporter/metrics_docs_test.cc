@@ -8,7 +8,7 @@
 
 #include "collectors/opensm/sources.h"
 #include "exporter/exposition/report_writer.h"
-#include "exporter/own_metrics.h"
+#include "exporter/own_metrics/own_metrics.h"
 #include "tests/generated_file.h"
 
 namespace ibfabric {
