@@ -4,6 +4,7 @@
 #include <span>
 
 #include "collectors/fabric_snapshot.h"
+#include "collectors/health/evidence.h"
 #include "collectors/monitor_options.h"
 #include "fabric/subnet/subnet.h"
 
@@ -25,6 +26,8 @@ class Collector {
     return {};
   }
 
+  // Called after each sweep, before the verdicts are made.
+  virtual void add_evidence(Evidence& /*evidence*/, const MonitorOptions& /*options*/) {}
   // Called after each sweep, also in the middle of a round, with what has happened since the last.
   virtual std::shared_ptr<const Report> report(std::shared_ptr<const FabricSnapshot> snapshot,
                                                std::span<const FabricEvent> events) = 0;

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 
+#include "collectors/health/health_options.h"
 #include "collectors/registry.h"
 #include "fabric/subnet/subnet_options.h"
 
@@ -28,6 +29,7 @@ struct MonitorOptions : SubnetOptions {
 
   CollectorSet collectors = CollectorSet::defaults();
   std::map<CollectorId, Duration> intervals;  // Of those that have rounds of their own.
+  HealthOptions health;
   ClearMode clear = ClearMode::kAuto;
   Duration clear_grace = std::chrono::seconds(200);
   int extra_mads_per_second = 2000;  // For reads and clears between sweeps.

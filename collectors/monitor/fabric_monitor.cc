@@ -176,6 +176,12 @@ SweepResult FabricMonitor::publish(ServedValues values) {
   add_ports(*snapshot, subnet_, totals_, ports_, options_, values);
   result.events = totals_.publish(subnet_.topology());
   std::ranges::copy(subnet_.take_events(), std::back_inserter(result.events));
+  Evidence evidence;
+  for (const CollectorId id : all_collectors()) {
+    if (options_.collectors.has(id) && id->make != nullptr)
+      collectors_[id->name]->add_evidence(evidence, options_);
+  }
+  std::ranges::move(evidence.events, std::back_inserter(result.events));
   std::ranges::stable_sort(result.events, {}, &FabricEvent::before);
   for (const CollectorId id : all_collectors()) {
     if (!options_.collectors.has(id)) continue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -16,9 +17,21 @@ enum class EventKind : std::uint8_t {
   kPeerChanged,
   kNodeSilent,
   kNodeAnswers,
+  kErrorsFound,    // In a register's first reading.
+  kErrorsCleared,  // `increase` is what the register held.
+  kRestarted,      // Of a node: its counters started again, or its boot time moved.
+  kDownOnPurpose,  // The link's last drop was commanded, or its cable was pulled.
+  kDownReason,     // Any other reason for the last drop.
+  kCableReplaced,
+  kRepaired,
+  kMapChanged,
+  kFailover,  // To the subnet manager at `port`.
+  kRoutine,   // Stands for `increase` routine events, in the log.
 };
-inline constexpr std::array<std::string_view, 6> kEventKindNames = {
-    "errors", "link_down", "link_up", "peer_changed", "node_silent", "node_answers"};
+inline constexpr auto kEventKindNames = std::to_array<std::string_view>(
+    {"errors", "link_down", "link_up", "peer_changed", "node_silent", "node_answers",
+     "errors_found", "errors_cleared", "restarted", "down_on_purpose", "down_reason",
+     "cable_replaced", "repaired", "sl2vl_changed", "failover", "routine"});
 
 // Something that happened on a link, between two observations.
 struct FabricEvent {
@@ -29,6 +42,8 @@ struct FabricEvent {
   UnixMillis before = 0;
   std::uint8_t counter = 0;  // For kErrors: its row in the counter table, and by how much it rose.
   std::uint64_t increase = 0;
+  std::string detail;
+  bool routine = false;  // Part of a reboot, by the verdict.
 };
 
 }  // namespace ibfabric

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+
+#include "fabric/clock.h"
+
+namespace ibfabric {
+
+// Every threshold of the verdicts. A count is a fault once it is reached.
+struct HealthOptions {
+  Duration error_window = std::chrono::hours(2);
+  int symbol_errors = 240;
+  int fast_symbol_errors = 30;  // Above 100 Gb/s, where each one has got past FEC.
+  int receive_errors = 10;
+  int link_recoveries = 6;
+  int integrity_errors = 1;  // And buffer overruns. The port has applied a threshold of its own.
+  int old_errors = 1000;
+
+  Duration flap_window = std::chrono::hours(24);
+  int flaps = 3;
+  Duration boot_time = std::chrono::minutes(10);
+
+  int discard_minutes = 3;  // Of the last 15.
+  int congestion_percent = 25;
+};
+
+}  // namespace ibfabric
