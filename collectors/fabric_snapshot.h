@@ -13,6 +13,7 @@
 namespace ibfabric {
 
 class FindingsReport;
+struct Verdicts;
 
 enum class Clearer : std::uint8_t { kExporter, kOther };
 inline constexpr std::array<std::string_view, 2> kClearerNames = {"exporter", "other"};
@@ -78,6 +79,7 @@ struct RegisterNote {
   std::uint32_t row = 0;
   CounterId counter = 0;
   bool saturated = false;
+  std::uint64_t found = 0;  // At its first reading.
   std::array<std::uint64_t, kClearerNames.size()> clears{};
 };
 
@@ -87,6 +89,7 @@ struct FabricSnapshot {
   MonitorStats stats;
   std::shared_ptr<const Topology> topology;
   std::shared_ptr<const FindingsReport> findings;
+  std::shared_ptr<const Verdicts> verdicts;
   CounterSet counters;         // Those that any port has.
   std::vector<PortRow> ports;  // One for each port of the topology, in order of key.
   // By counter, then by row, in the hardware's units. A column of zeros is empty.

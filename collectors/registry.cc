@@ -6,13 +6,14 @@
 #include "collectors/counting/counter_report.h"
 #include "collectors/sl2vl/sl2vl_collector.h"
 #include "collectors/subnet_manager/subnet_manager_collector.h"
+#include "collectors/health/health_collector.h"
 
 namespace ibfabric {
 namespace {
 
 // In the order of the metrics page.
 constexpr std::array kCollectors = {
-    &kLinksCollector,         &kPortCountersCollector, &kExtendedCountersCollector,
+    &kHealthCollector, &kLinksCollector,         &kPortCountersCollector, &kExtendedCountersCollector,
     &kSysfsCollector,         &kSl2vlCollector,        &kDetailsCollector,
     &kSubnetManagerCollector, &kFecCollector,          &kLanesCollector,
 };

@@ -123,6 +123,7 @@ void PortLedger::record(const BankReading& reading, const LinkStatus& link, bool
     } else if (is_baseline || was_garbage) {
       reg.rebase(raw);
       suspect = false;
+      note_found(id, raw);
     } else if (raw != reg.last) {
       change = count_reading(reg, suspect, raw, row.kind, limit);
     }
@@ -132,6 +133,7 @@ void PortLedger::record(const BankReading& reading, const LinkStatus& link, bool
       account.narrow_rose = change.step != 0;
     }
     change.counter = id;
+    change.is_wide = is_wide;
     change.increase = account.total() - served;
     if (change.step != 0 || change.fell || change.implausible) changes.push_back(change);
   });
@@ -189,6 +191,7 @@ void PortLedger::record(const ForeignTotals& totals, const LinkStatus& link,
     if (raw == 0 && find(id) == nullptr) continue;
     Register& reg = find_or_add(id).wide;
     if (new_epoch) reg.rebase(0);
+    note_found(id, raw);
     if (!continues || raw <= reg.last || (!new_epoch && (foreign_counters_ >> id & 1U) == 0) ||
         (untimely && table[id].is_stamped())) {
       reg.rebase(raw);
@@ -260,6 +263,7 @@ void PortLedger::credit_baseline(Bank bank) {
 
 void PortLedger::withdraw_unserved(Withdraw which) {
   if (which == Withdraw::kAll) baselined_ = served_baselines_;
+  if (which == Withdraw::kAll && !has_served_) clears_.clear();
   for (Account& account : accounts_) {
     if (which != Withdraw::kAll && !counter_table()[account.counter].is_stamped()) continue;
     account.narrow.total = std::min(account.narrow.total, account.served);
@@ -268,15 +272,25 @@ void PortLedger::withdraw_unserved(Withdraw which) {
   }
 }
 
-void PortLedger::mark_served() {
+bool PortLedger::mark_served() {
   served_baselines_ = baselined_;
   for (Account& account : accounts_) account.served = account.total();
+  return stamps_.first != 0 && !std::exchange(has_served_, true);
+}
+
+RegisterPast& PortLedger::past_of(CounterId counter) {
+  const auto past = std::ranges::lower_bound(clears_, counter, {}, &RegisterPast::counter);
+  return past != clears_.end() && past->counter == counter ? *past : *clears_.insert(past, {counter});
+}
+
+void PortLedger::note_found(CounterId counter, std::uint64_t raw) {
+  if (has_served_ || raw == 0 || counter >= kMainCounters || !counter_table()[counter].is_error()) return;
+  past_of(counter).found = std::max(past_of(counter).found, raw);
 }
 
 void PortLedger::count_clear(const RegisterChange& fall, Clearer clearer, Instant now) {
   const CounterId counter = fall.counter;
-  auto count = std::ranges::lower_bound(clears_, counter, {}, &ClearCount::counter);
-  if (count == clears_.end() || count->counter != counter) count = clears_.insert(count, {counter});
+  RegisterPast* count = &past_of(counter);
   ++count->by[static_cast<std::size_t>(clearer)];
   if (fall.previous == counter_table()[counter].narrow.bits.highest() &&
       depends_on_narrow(*find(counter))) {

@@ -62,10 +62,13 @@ struct RegisterChange {
   std::uint64_t increase = 0;  // What that added to the served total.
   bool fell = false;
   bool implausible = false;
+  bool is_wide = false;
 };
 
-struct ClearCount {
+// Kept only for the few registers that have been cleared, or held errors at first.
+struct RegisterPast {
   CounterId counter = 0;
+  std::uint64_t found = 0;
   std::array<std::uint64_t, kClearerNames.size()> by{};
   Instant last_while_full = Instant::min();
 };
@@ -107,7 +110,8 @@ class PortLedger {
   void stamp(Bank bank, UnixMillis wall_time, UnixMillis sample_time);
   // The readings since the last publication may have come from another device.
   void withdraw_unserved(Withdraw which);
-  void mark_served();
+  // Returns whether these are the first totals that it serves.
+  bool mark_served();
   void count_clear(const RegisterChange& fall, Clearer clearer, Instant now);
 
   bool has_baseline(Bank bank) const { return (baselined_ & bit_of(bank)) != 0; }
@@ -117,7 +121,7 @@ class PortLedger {
   // Counters that are zero in every respect have none.
   const std::vector<Account>& accounts() const { return accounts_; }
   const Account* find(CounterId counter) const;
-  const std::vector<ClearCount>& clears() const { return clears_; }
+  const std::vector<RegisterPast>& clears() const { return clears_; }
   // How many events the counters that a bank explains have had. Nothing if they have always been 0.
   std::optional<std::uint64_t> events_explained_by(Bank bank) const;
   // Whether the narrow register is all that counts this.
@@ -135,18 +139,21 @@ class PortLedger {
  private:
   Account& find_or_add(CounterId counter);
   void restart(BankSet banks);
+  RegisterPast& past_of(CounterId counter);
+  void note_found(CounterId counter, std::uint64_t raw);
   void credit_baseline(Bank bank);
   void record_twin_health(Account& account, bool rose, bool is_baseline, bool beside_narrow) const;
 
   Features features_ = 0;
   BankSet baselined_ = 0;
   BankSet served_baselines_ = 0;
+  bool has_served_ = false;
   std::uint32_t foreign_counters_ = 0;
   std::uint64_t foreign_epoch_ = 0;
   std::array<Instant, kBankCount> read_at_{};
   ReadStamps stamps_;
   std::vector<Account> accounts_;  // In order of counter.
-  std::vector<ClearCount> clears_;
+  std::vector<RegisterPast> clears_;
 };
 
 }  // namespace ibfabric

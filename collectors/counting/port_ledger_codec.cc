@@ -79,8 +79,8 @@ void PortLedger::encode(MessageWriter& out, const Moment& time) const {
     entry.numbers(0, account.narrow.last, account.narrow.total, account.wide.last,
                   account.wide.total, flags);
   }
-  for (const ClearCount& count : clears_)
-    MessageWriter(out, 13).numbers(count.counter, count.by[0], count.by[1]);
+  for (const RegisterPast& count : clears_)
+    MessageWriter(out, 13).numbers(count.counter, count.by[0], count.by[1], count.found);
 }
 
 PortLedger PortLedger::decode(const Message& in, const Moment& time, const SavedNames& names) {
@@ -115,10 +115,10 @@ PortLedger PortLedger::decode(const Message& in, const Moment& time, const Saved
   });
   in.for_each(13, [&](const Message& entry) {
     if (const std::optional<CounterId> counter = look_up(names.counters, entry.number(1))) {
-      port.clears_.push_back({*counter, {entry.number(2), entry.number(3)}});
+      port.clears_.push_back({*counter, entry.number(4), {entry.number(2), entry.number(3)}});
     }
   });
-  std::ranges::sort(port.clears_, {}, &ClearCount::counter);
+  std::ranges::sort(port.clears_, {}, &RegisterPast::counter);
   port.mark_served();
   return port;
 }

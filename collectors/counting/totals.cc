@@ -6,9 +6,6 @@
 namespace ibfabric {
 namespace {
 
-// Bounds the memory that a storm of errors can take in one sweep.
-constexpr std::size_t kMostErrorEvents = 20'000;
-
 bool has_risen(std::span<const RegisterChange> changes, CounterId counter) {
   return std::ranges::any_of(changes, [&](const RegisterChange& change) {
     return change.counter == counter && change.increase != 0;
@@ -20,6 +17,11 @@ bool has_risen(std::span<const RegisterChange> changes, CounterId counter) {
 bool shows_drop(std::span<const RegisterChange> changes) {
   static const CounterId link_downed = counter_named("link_downed");
   return has_risen(changes, link_downed);
+}
+
+// No manager has a reason to clear a 64-bit traffic register.
+bool shows_restart(const RegisterChange& change) {
+  return change.fell && change.is_wide && counter_table()[change.counter].kind == CounterKind::kWords;
 }
 
 bool shows_link_change(const Target& target, std::span<const RegisterChange> changes) {
@@ -51,11 +53,17 @@ std::span<const RegisterChange> Totals::note_changes(const Target& target, UnixM
                                                      UnixMillis before) {
   for (const RegisterChange& change : changes_) {
     if (change.implausible) count_discard(Discard::kImplausible);
-    if (change.increase != 0 && counter_table()[change.counter].is_error() &&
-        events_.size() < kMostErrorEvents) {
-      events_.push_back({EventKind::kErrors, target.port, target.peer, after, before,
-                         change.counter, change.increase});
-    }
+    const CounterRow& row = counter_table()[change.counter];
+    const auto add = [&](EventKind kind, CounterId counter, std::uint64_t increase) {
+      const FabricEvent first{kind, target.port, target.peer, after, before, counter};
+      FabricEvent& event = events_.try_emplace({target.port, kind, counter}, first).first->second;
+      event.before = before;
+      event.increase = Register::saturating_add(event.increase, increase);
+    };
+    if (change.increase != 0 && row.is_error()) add(EventKind::kErrors, change.counter, change.increase);
+    if (!change.fell || change.implausible) continue;
+    if (row.is_error() && change.counter < kMainCounters) add(EventKind::kErrorsCleared, change.counter, change.previous);
+    if (shows_restart(change)) add(EventKind::kRestarted, 0, 0);
   }
   return changes_;
 }
@@ -63,17 +71,27 @@ std::span<const RegisterChange> Totals::note_changes(const Target& target, UnixM
 void Totals::withdraw_unserved(std::span<const PortKey> ports, Withdraw which) {
   for (const PortKey port : ports) ledgers_[port].withdraw_unserved(which);
   if (which != Withdraw::kAll) return;
-  std::erase_if(events_, [&](const FabricEvent& event) {
-    return std::ranges::binary_search(ports, event.port);
-  });
+  for (const PortKey port : ports) {
+    auto event = events_.lower_bound({port, EventKind{}, 0});
+    while (event != events_.end() && event->second.port == port) event = events_.erase(event);
+  }
 }
 
 std::vector<FabricEvent> Totals::publish(const Topology& topology) {
   std::erase_if(ledgers_, [&](const auto& entry) {
     return entry.second.visitors == 0 && topology.find(entry.first) == nullptr;
   });
-  for (auto& [port, ledger] : ledgers_) ledger.mark_served();
-  return std::exchange(events_, {});
+  std::vector<FabricEvent> events;
+  for (auto& [key, event] : std::exchange(events_, {})) events.push_back(std::move(event));
+  for (auto& [port, ledger] : ledgers_) {
+    if (!ledger.mark_served()) continue;
+    for (const RegisterPast& past : ledger.clears()) {
+      const Port* known = topology.find(port);
+      if (past.found == 0 || known == nullptr) continue;
+      events.push_back({EventKind::kErrorsFound, port, known->peer, 0, ledger.stamps().first, past.counter, past.found});
+    }
+  }
+  return events;
 }
 
 void Totals::encode(MessageWriter& out, const Moment& time) {

@@ -10,7 +10,7 @@
 
 namespace ibfabric {
 
-// The ledgers of all ports, and the errors that they have counted since the last publication.
+// The ledgers of all ports, and what has happened to their registers since the last publication.
 class Totals {
  public:
   // A reference stays valid until its port has left the topology, and while it has visitors.
@@ -40,12 +40,13 @@ class Totals {
   std::map<PortKey, PortLedger> ledgers_;
   SampleClock sample_clock_;
   std::vector<RegisterChange> changes_;
-  std::vector<FabricEvent> events_;
+  std::map<std::tuple<PortKey, EventKind, CounterId>, FabricEvent> events_;  // Summed.
   std::array<std::uint64_t, kDiscardNames.size()> discards_{};
 };
 
 // Whether the link went down between two readings.
 bool shows_drop(std::span<const RegisterChange> changes);
+bool shows_restart(const RegisterChange& change);
 // Whether the link is not as the topology has it: it went down, or carries traffic though not
 // Active.
 bool shows_link_change(const Target& target, std::span<const RegisterChange> changes);

@@ -8,6 +8,9 @@ namespace ibfabric {
 
 // Every threshold of the verdicts. A count is a fault once it is reached.
 struct HealthOptions {
+  // How long a link must be down, slow or silent. At 0 nothing waits, as for a single look.
+  Duration hold = std::chrono::seconds(30);
+
   Duration error_window = std::chrono::hours(2);
   int symbol_errors = 240;
   int fast_symbol_errors = 30;  // Above 100 Gb/s, where each one has got past FEC.

@@ -6,6 +6,7 @@
 #include "collectors/collector.h"
 #include "collectors/links/findings_report.h"
 #include "collectors/links/outage_causes.h"
+#include "collectors/links/link_names.h"
 
 namespace ibfabric {
 namespace {
@@ -20,11 +21,11 @@ constexpr MetricSpec kPortUpSpec =
                   "1 while the link is Active and a route from the exporter leads to it.");
 constexpr MetricSpec kPortInfoSpec =
     topology_spec("infiniband_port_info", MetricType::kInfo,
-                  "node_name,node_type,remote_node_name,remote_node_type,width,speed",
+                  "node_name,node_type,remote_node_name,remote_node_type,host,panel,remote_panel,width,speed",
                   "The names at both ends of a port's link. Width and speed are empty while down.");
 constexpr MetricSpec kLinkInfoSpec =
     topology_spec("infiniband_link_info", MetricType::kInfo,
-                  "node_name,node_type,remote_node_name,remote_node_type",
+                  "node_name,node_type,remote_node_name,remote_node_type,host,panel,remote_panel",
                   "One for each link, from its switch end or else from its lower end.");
 constexpr MetricSpec kPortRateSpec =
     topology_spec("infiniband_port_rate_bytes_per_second", MetricType::kGauge, "",
@@ -96,28 +97,22 @@ class TopologyReport final : public Report {
   }
 
   void write_names(MetricSink& sink) const {
-    const auto type_of = [](const PortRow* row) {
-      return row != nullptr ? name_of(row->node->type) : std::string_view();
+    const auto names_of = [](const PortRow& row, const PortRow* peer) {
+      return LinkNames(row.labels, row.node, peer != nullptr ? peer->node : nullptr);
     };
     for_each_port(sink, kPortInfoSpec, [&](const PortRow& row, const PortRow* peer) {
       const LinkStatus& link = row.port->link;
-      sink.port_sample(row.labels,
-                       {{"node_name", row.labels.name},
-                        {"node_type", type_of(&row)},
-                        {"remote_node_name", row.labels.peer_name},
-                        {"remote_node_type", type_of(peer)},
-                        {"width", link.physically_up() ? name_of(link.width) : ""},
-                        {"speed", link.physically_up() ? name_of(link.speed) : ""}},
-                       kPresent);
+      const LinkNames names = names_of(row, peer);
+      std::vector<Label> labels = names.labels();
+      labels.insert(labels.end(), {{"width", link.physically_up() ? name_of(link.width) : ""},
+                                   {"speed", link.physically_up() ? name_of(link.speed) : ""}});
+      sink.port_sample(row.labels, labels, kPresent);
     });
     for_each_port(sink, kLinkInfoSpec, [&](const PortRow& row, const PortRow* peer) {
       if (!is_primary_end(row, peer)) return;
-      sink.port_sample(row.labels,
-                       {{"node_name", row.labels.name},
-                        {"node_type", type_of(&row)},
-                        {"remote_node_name", row.labels.peer_name},
-                        {"remote_node_type", type_of(peer)}},
-                       kPresent);
+      const LinkNames names = names_of(row, peer);
+      const std::vector<Label> labels = names.labels();
+      sink.port_sample(row.labels, labels, kPresent);
     });
   }
 

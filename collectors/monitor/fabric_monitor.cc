@@ -58,6 +58,7 @@ std::optional<SweepResult> FabricMonitor::run_until(Instant limit) {
 
 SweepResult FabricMonitor::read_once() {
   options_.clear = ClearMode::kNever;
+  options_.health.hold = {};
   options_.retention = std::chrono::milliseconds(kLatestUnixMillis);
   const auto finish = [this](const auto& task) {
     while (!task.done())
@@ -88,6 +89,12 @@ void FabricMonitor::set_paused(bool paused) {
   extra_reads_.cancel();
   subnet_.pause();
   sweep_requested_ = true;
+}
+
+void FabricMonitor::mark_repaired(PortKey port) {
+  if (const Port* known = subnet_.topology().find(port)) {
+    repairs_.push_back({EventKind::kRepaired, port, known->peer, 0, subnet_.wall_time()});
+  }
 }
 
 // The schedule is fixed: a long sweep does not shift it, and the slots it overruns are skipped.
@@ -167,9 +174,10 @@ SweepResult FabricMonitor::publish(ServedValues values) {
   agents_.withdraw_unverified_counts();
   auto snapshot = std::make_shared<FabricSnapshot>(FabricSnapshot{subnet_.wall_time(), stats()});
   snapshot->topology =
-      has_seen_fabric_ ? subnet_.publish([&](PortKey port) { return totals_[port].stamps().any; })
+      has_seen_fabric_ ? subnet_.publish([&](PortKey port) { return totals_[port].stamps().any; }, std::bind_front(&FabricJudge::keeps, &judge_))
                        : std::make_shared<const Topology>();
   snapshot->findings = findings_.assess(*snapshot, options_.expected_topology);
+  snapshot->verdicts = std::make_shared<Verdicts>();
   SweepResult result{snapshot};
   if (!has_seen_fabric_) return result;
 
@@ -183,6 +191,9 @@ SweepResult FabricMonitor::publish(ServedValues values) {
   }
   std::ranges::move(evidence.events, std::back_inserter(result.events));
   std::ranges::stable_sort(result.events, {}, &FabricEvent::before);
+  std::ranges::move(std::exchange(repairs_, {}), std::back_inserter(result.events));
+  snapshot->verdicts = judge_.judge(*snapshot, result.events, std::move(evidence));
+  for (const PortKey port : judge_.take_unplanned()) subnet_.forget_link(port);
   for (const CollectorId id : all_collectors()) {
     if (!options_.collectors.has(id)) continue;
     result.reports.push_back(make_counter_report(snapshot, id));
@@ -232,6 +243,7 @@ std::string FabricMonitor::state() {
   out.message(2, [&](MessageWriter& part) { subnet_.topology().encode(part); });
   out.message(3, [&](MessageWriter& part) { totals_.encode(part, now); });
   out.message(4, [&](MessageWriter& part) { policy_.encode(part, now.instant); });
+  out.message(6, [&](MessageWriter& part) { judge_.encode(part); });
   for (const auto& collector : collectors_) {
     MessageWriter section(out, 5);
     section.text(1, collector.first);
@@ -249,6 +261,7 @@ void FabricMonitor::restore(std::string_view state) {
   subnet_.restore(Topology::decode(in.message(2)), saved.wall);
   totals_.decode(in.message(3), saved, now);
   policy_.decode(in.message(4), saved.instant, now.instant);
+  judge_.decode(in.message(6));
   in.for_each(5, [&](const Message& section) {
     const auto collector = collectors_.find(section.text(1));
     if (collector != collectors_.end()) collector->second->restore(section.message(2));

@@ -11,6 +11,7 @@
 #include "collectors/monitor/rounds.h"
 #include "collectors/monitor/snapshot_builder.h"
 #include "collectors/reading/extra_reads.h"
+#include "collectors/health/fabric_judge.h"
 
 namespace ibfabric {
 
@@ -51,6 +52,10 @@ class FabricMonitor {
   // While paused, no MAD is sent.
   void set_paused(bool paused);
   void sweep_now() { sweep_requested_ = true; }
+  void discover_now() { subnet_.discover_now(); }
+  // Both take either end of a link, and show in the next result.
+  void mark_repaired(PortKey port);
+  void forget_link(PortKey port) { subnet_.forget_link(port); }
 
  private:
   void start_sweep(Instant now);
@@ -73,6 +78,8 @@ class FabricMonitor {
   PortSweep ports_{subnet_, totals_, agents_, reader_, policy_, options_};
   ExtraReads extra_reads_{subnet_, totals_, agents_, reader_, watch_, options_};
   FindingsCache findings_;
+  FabricJudge judge_{options_};
+  std::vector<FabricEvent> repairs_;
   std::map<std::string_view, std::unique_ptr<Collector>> collectors_;  // By name.
   Rounds rounds_{options_};
   std::optional<Task<>> sweep_;

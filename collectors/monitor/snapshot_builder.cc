@@ -33,8 +33,9 @@ void add_totals(FabricSnapshot& snapshot, const PortLedger& ledger, Instant rece
   for (const Account& account : ledger.accounts()) {
     if (!row.counters[account.counter]) continue;
     RegisterNote note{index, account.counter, ledger.is_saturated(account)};
-    const auto clears = std::ranges::find(ledger.clears(), account.counter, &ClearCount::counter);
+    const auto clears = std::ranges::find(ledger.clears(), account.counter, &RegisterPast::counter);
     if (clears != ledger.clears().end()) {
+      note.found = clears->found;
       note.clears = clears->by;
       note.saturated |= clears->last_while_full > recently;
     }

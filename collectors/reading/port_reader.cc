@@ -40,13 +40,6 @@ Bank first_bank(BankSet banks) { return static_cast<Bank>(std::countr_zero(banks
 
 BankSet without_first(BankSet banks) { return banks & (banks - 1U); }
 
-// No manager has a reason to clear a 64-bit traffic register.
-bool shows_restart(Bank bank, std::span<const RegisterChange> changes) {
-  return row_of(bank).is_wide && std::ranges::any_of(changes, [](const RegisterChange& change) {
-           return change.fell && counter_table()[change.counter].kind == CounterKind::kWords;
-         });
-}
-
 Mad make_clear(Bank bank, const Target& target, const CounterSet& counters) {
   std::uint32_t select = 0;
   for (const CounterId id : counters_in(bank)) {
@@ -209,7 +202,7 @@ void PortReader::record(const Target& target, PortLedger& ledger, const BankRead
       drops != nullptr && ledger.is_saturated(*drops)) {
     subnet_.note_uncounted_drops(target.port);
   }
-  if (shows_drop(changes) || shows_restart(bank, changes))
+  if (shows_drop(changes) || std::ranges::any_of(changes, shows_restart))
     policy_.saw_reset(target.port, reading.time);
   watch_.observe(target, ledger, bank, previous, changes);
 }

@@ -37,6 +37,10 @@ class Sl2vlCollector final : public Collector {
     return work_off_schedule(subnet, options);
   }
 
+  void add_evidence(Evidence& evidence, const MonitorOptions& /*options*/) override {
+    std::ranges::move(std::exchange(events_, {}), std::back_inserter(evidence.events));
+  }
+
   std::shared_ptr<const Report> report(std::shared_ptr<const FabricSnapshot> snapshot,
                                        std::span<const FabricEvent> /*events*/) override {
     if (snapshot->topology && snapshot->topology != seen_.lock()) {
@@ -87,6 +91,7 @@ class Sl2vlCollector final : public Collector {
     OutputReading reading = co_await asking;
     if (store_.contradicts(key, reading.tables)) {
       const bool confirmed = co_await is_still_active(subnet, key);
+      if (confirmed) events_.push_back({.kind = EventKind::kMapChanged, .port = key, .before = subnet.wall_time()});
       if (!confirmed) reading = {.outcome = Outcome::kTimeout};
     }
     store_.record(key, std::move(reading.tables));
@@ -116,6 +121,7 @@ class Sl2vlCollector final : public Collector {
     co_return reply.ok() && decode_link_status(reply.mad.payload(), {}).active();
   }
 
+  std::vector<FabricEvent> events_;
   LaneMapStore store_;
   Sl2vlSchedule schedule_;
   TableReader reader_;

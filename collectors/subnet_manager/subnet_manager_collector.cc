@@ -127,9 +127,15 @@ class SubnetManagerCollector final : public Collector {
       const Reply reply = co_await pipeline.request(kPermissiveLid, request, Priority::kBackground);
       add(found, reply, subnet.topology());
     }
+    const std::uint64_t failovers = failovers_;
     if (follow_master(found)) subnet.distrust_lids();
+    if (failovers_ != failovers) events_.push_back({.kind = EventKind::kFailover, .port = master_.port, .before = subnet.wall_time()});
     managers_ = std::move(found);
     co_return true;
+  }
+
+  void add_evidence(Evidence& evidence, const MonitorOptions& /*options*/) override {
+    std::ranges::move(std::exchange(events_, {}), std::back_inserter(evidence.events));
   }
 
   std::shared_ptr<const Report> report(std::shared_ptr<const FabricSnapshot> snapshot,
@@ -186,6 +192,7 @@ class SubnetManagerCollector final : public Collector {
   }
 
   std::optional<std::vector<Manager>> managers_;
+  std::vector<FabricEvent> events_;
   Manager master_;  // The last one seen.
   std::uint64_t failovers_ = 0;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <unistd.h>
 
 #include "collectors/counting/register.h"
 #include "collectors/sysfs/counter_files.h"
@@ -156,6 +157,7 @@ void DeviceReader::read_port(const std::string& number, DeviceReading& reading) 
 DeviceReading DeviceReader::read() {
   read_identity();
   DeviceReading reading = identity_;
+  reading.is_virtual = access((device_.attributes.path() + "/device/physfn").c_str(), F_OK) == 0;
   for (const std::string& number : list_folder(device_.attributes.path() + "/ports").names) {
     if (parse_number<unsigned>(number)) read_port(number, reading);
   }

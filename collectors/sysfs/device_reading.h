@@ -48,6 +48,7 @@ struct DeviceReading {
   std::string firmware;
   std::string board_id;
   std::string model;
+  bool is_virtual = false;  // An SR-IOV virtual function.
   // Its read has not returned, and everything here is from the last one that did.
   bool stalled = false;
   std::vector<HostPort> ports;

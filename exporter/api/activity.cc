@@ -4,22 +4,9 @@
 
 namespace ibfabric {
 
-Activity Activity::after(const FabricSnapshot& snapshot,
-                         std::span<const FabricEvent> events) const {
+Activity Activity::after(const FabricSnapshot& snapshot) const {
   Activity next;
   next.traffic_ = traffic_in(snapshot);
-  next.error_runs_ = error_runs_;
-  std::erase_if(next.error_runs_, [&](const auto& entry) {
-    return snapshot.time - entry.second.last > to_millis(kErrorMemory);
-  });
-  for (const FabricEvent& event : events) {
-    // The details collector's counters only give causes for errors that are counted already.
-    if (event.kind != EventKind::kErrors || event.counter >= kMainCounters) continue;
-    ErrorRun& run = next.error_runs_[{event.port, event.counter}];
-    if (run.increase == 0) run.since = event.after;
-    run.increase += event.increase;
-    run.last = event.before;
-  }
   return next;
 }
 

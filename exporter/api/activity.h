@@ -29,12 +29,10 @@ using ErrorRuns = std::map<std::pair<PortKey, CounterId>, ErrorRun>;
 // Immutable.
 class Activity {
  public:
-  static constexpr Duration kErrorMemory = std::chrono::minutes(15);
 
-  Activity after(const FabricSnapshot& snapshot, std::span<const FabricEvent> events) const;
+  Activity after(const FabricSnapshot& snapshot) const;
 
   std::optional<PortLoad> load(PortKey port) const;
-  const ErrorRuns& error_runs() const { return error_runs_; }
 
  private:
   struct Traffic {
@@ -50,7 +48,6 @@ class Activity {
   std::vector<Traffic> traffic_in(const FabricSnapshot& snapshot) const;
 
   std::vector<Traffic> traffic_;  // In order of port.
-  ErrorRuns error_runs_;
 };
 
 }  // namespace ibfabric

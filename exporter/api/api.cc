@@ -8,8 +8,8 @@
 
 namespace ibfabric {
 
-void Api::observe(const FabricSnapshot& snapshot, std::span<const FabricEvent> events) {
-  auto next = std::make_shared<const Activity>(activity()->after(snapshot, events));
+void Api::observe(const FabricSnapshot& snapshot) {
+  auto next = std::make_shared<const Activity>(activity()->after(snapshot));
   const std::scoped_lock lock(mutex_);
   activity_.swap(next);
 }

@@ -35,7 +35,7 @@ class Api {
   explicit Api(ApiSources sources) : sources_(std::move(sources)) {}
 
   // For each sweep, from one thread.
-  void observe(const FabricSnapshot& snapshot, std::span<const FabricEvent> events);
+  void observe(const FabricSnapshot& snapshot);
 
   // The routes must not outlive this object.
   std::vector<HttpRoute> routes() const;

@@ -49,7 +49,8 @@ ApiJson event_json(const LoggedEvent& logged) {
                   {"before", event.before},
                   {"end", end_json(event.port, logged.node_name)},
                   {"far_end", end_json(event.peer, logged.remote_node_name)}};
-  if (event.kind == EventKind::kErrors) {
+  if (!event.detail.empty()) json["detail"] = event.detail;
+  if (event.has_counter()) {
     const CounterRow& counter = counter_table()[event.counter];
     json["counter"] = counter.name;
     json["increase"] = event.increase;

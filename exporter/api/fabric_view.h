@@ -7,6 +7,7 @@
 
 #include "exporter/api/activity.h"
 #include "exporter/api/sample_labels.h"
+#include "collectors/health/verdicts.h"
 
 namespace ibfabric {
 
@@ -52,14 +53,10 @@ class FabricView {
   std::vector<const PortRow*> busiest_links(std::size_t count) const;
 
  private:
-  // The leading end. Unknown for a port whose cable has moved to another.
-  PortKey link_of(PortKey port) const;
-  void add(Finding finding, Health health);
-
   const FabricSnapshot& snapshot_;
   const Activity& activity_;
-  std::map<PortKey, Problem> problems_;  // By leading end.
-  std::set<PortKey> explained_;          // Likewise.
+  std::vector<Problem> problems_;
+  std::map<const LinkVerdict*, std::size_t> positions_;
   std::vector<LabelMap> subnet_managers_;
 };
 

@@ -25,11 +25,11 @@ class Daemon {
  public:
   Daemon(const CommandLine& command_line, Settings settings)
       : controls_(std::make_shared<const Settings>(std::move(settings))),
-        lifecycle_(command_line, controls_, events_) {
+        lifecycle_(command_line, controls_, events_, fabric_slot_, host_slot_) {
     if (this->settings()->mode == Mode::kFabric) {
       sweeper_.emplace(controls_, fabric_slot_, [this](const SweepResult& result) {
         events_.record(result.events, *result.snapshot->topology, std::chrono::steady_clock::now());
-        api_.observe(*result.snapshot, result.events);
+        api_.observe(*result.snapshot);
       });
     }
     host_reader_.emplace(controls_, host_slot_);
@@ -116,9 +116,9 @@ class Daemon {
 
   Controls controls_;
   EventLog events_;
-  Lifecycle lifecycle_;
   PublicationSlot fabric_slot_;
   PublicationSlot host_slot_;
+  Lifecycle lifecycle_;
   Api api_{{.fabric = [this] { return fabric_slot_.latest(); },
             .host = [this] { return host_slot_.latest(); },
             .events = [this] { return events_.recent(); },

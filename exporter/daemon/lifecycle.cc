@@ -3,11 +3,12 @@
 #include <fmt/format.h>
 
 #include "exporter/settings/load.h"
+#include "exporter/daemon/link_requests.h"
 
 namespace ibfabric {
 
-Lifecycle::Lifecycle(CommandLine command_line, Controls& controls, EventLog& events)
-    : command_line_(std::move(command_line)), controls_(controls), events_(events) {
+Lifecycle::Lifecycle(CommandLine command_line, Controls& controls, EventLog& events, const PublicationSlot& fabric, const PublicationSlot& host)
+    : command_line_(std::move(command_line)), controls_(controls), events_(events), fabric_(fabric), host_(host) {
   events_.configure(controls_.desired().settings->events);
 }
 
@@ -32,7 +33,7 @@ std::optional<std::string> Lifecycle::reload() {
 }
 
 std::vector<HttpRoute> Lifecycle::routes() {
-  const auto route = [this](std::string path, std::function<HttpResponse()> act) {
+  const auto route = [this](std::string path, HttpHandler act) {
     const auto handler = [this, act = std::move(act)](const HttpRequest& request) {
       if (!controls_.desired().settings->enable_lifecycle) {
         return text_response(403, "Lifecycle requests need --web.enable-lifecycle.");
@@ -41,17 +42,23 @@ std::vector<HttpRoute> Lifecycle::routes() {
       if (!request.header("origin").empty()) {
         return text_response(403, "Lifecycle requests are not taken from web pages.");
       }
-      return act();
+      return act(request);
     };
     return HttpRoute{std::move(path), handler, {"POST", "PUT"}};
   };
-  return {route("/-/pause", [this] { return set_paused(true); }),
-          route("/-/resume", [this] { return set_paused(false); }),
-          route("/-/sweep", [this] { return sweep_now(); }), route("/-/reload", [this] {
-            const std::optional<std::string> problem = reload();
-            return problem ? text_response(500, "The old settings stay: " + *problem)
-                           : answer_when_followed("Reloaded.");
-          })};
+  using Request = const HttpRequest&;
+  return {
+      route("/-/pause", [this](Request) { return set_paused(true); }),
+      route("/-/resume", [this](Request) { return set_paused(false); }),
+      route("/-/sweep", [this](Request) { return ask_for(&DesiredState::sweeps_asked, "Sweeping."); }),
+      route("/-/discover", [this](Request) { return ask_for(&DesiredState::discoveries_asked, "Discovering."); }),
+      route("/-/repaired", [this](Request request) { return change_links(LinkRequest::Kind::kRepaired, request); }),
+      route("/-/forget", [this](Request request) { return change_links(LinkRequest::Kind::kForget, request); }),
+      route("/-/reload", [this](Request) {
+        const std::optional<std::string> problem = reload();
+        return problem ? text_response(500, "The old settings stay: " + *problem)
+                       : answer_when_followed("Reloaded.");
+      })};
 }
 
 HttpResponse Lifecycle::set_paused(bool paused) {
@@ -60,10 +67,27 @@ HttpResponse Lifecycle::set_paused(bool paused) {
   return answer_when_followed(paused ? "Paused." : "Resumed.");
 }
 
-HttpResponse Lifecycle::sweep_now() {
+HttpResponse Lifecycle::ask_for(std::uint64_t DesiredState::*count, std::string_view done) {
   if (controls_.desired().paused) return text_response(409, "Paused: POST /-/resume first.");
-  controls_.change([](DesiredState& desired) { ++desired.sweeps_asked; });
-  return answer_when_followed("Sweeping.");
+  controls_.change([&](DesiredState& desired) { ++(desired.*count); });
+  return answer_when_followed(done);
+}
+
+// A sweep follows, so that the change is saved and shown at once.
+HttpResponse Lifecycle::change_links(LinkRequest::Kind kind, const HttpRequest& request) {
+  constexpr std::size_t kMostWaiting = 64;
+  LinkRequest links = read_link_request(kind, request, fabric_.latest().get(), host_.latest().get());
+  const std::string_view done = kind == LinkRequest::Kind::kRepaired ? "Its history starts anew." : "Forgotten.";
+  controls_.change([&](DesiredState& desired) {
+    links.number = desired.last_link_request() + 1;
+    if (desired.link_requests.size() == kMostWaiting) desired.link_requests.erase(desired.link_requests.begin());
+    desired.link_requests.push_back(links);
+    ++desired.sweeps_asked;
+  });
+  if (kind == LinkRequest::Kind::kForget) {
+    write_log(LogLevel::kInfo, "forgetting links on request", {{"node", request.parameter("node").value_or("")}, {"port", request.parameter("port").value_or("")}});
+  }
+  return answer_when_followed(done);
 }
 
 // Someone who pauses before maintenance relies on 200 to mean that no more MADs are sent.

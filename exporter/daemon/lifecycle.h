@@ -10,29 +10,34 @@
 #include "exporter/http/message.h"
 #include "exporter/logging/event_log.h"
 #include "exporter/settings/command_line.h"
+#include "exporter/exposition/publication_slot.h"
 
 namespace ibfabric {
 
 // What an operator can tell a running daemon. Any thread may call it.
 class Lifecycle {
  public:
-  Lifecycle(CommandLine command_line, Controls& controls, EventLog& events);
+  Lifecycle(CommandLine command_line, Controls& controls, EventLog& events,
+ const PublicationSlot& fabric, const PublicationSlot& host);
 
   // Takes all of the new settings or none. Returns why none.
   std::optional<std::string> reload();
   bool last_reload_successful() const { return last_reload_successful_; }
 
-  // /-/pause, /-/resume, /-/sweep and /-/reload.
+  // Those under /-/ that take a POST.
   std::vector<HttpRoute> routes();
 
  private:
   HttpResponse set_paused(bool paused);
-  HttpResponse sweep_now();
+  HttpResponse ask_for(std::uint64_t DesiredState::*count, std::string_view done);
+  HttpResponse change_links(LinkRequest::Kind kind, const HttpRequest& request);
   HttpResponse answer_when_followed(std::string_view done) const;
 
   CommandLine command_line_;
   Controls& controls_;
   EventLog& events_;
+  const PublicationSlot& fabric_;
+  const PublicationSlot& host_;
   std::mutex reloading_;
   std::atomic<bool> last_reload_successful_ = true;
 };

@@ -46,6 +46,14 @@ void Sweeper::follow(DesiredState desired) {
   if (desired.settings != desired_.settings) poller_->reconfigure(*desired.settings);
   if (desired.paused != desired_.paused) poller_->monitor().set_paused(desired.paused);
   if (desired.sweeps_asked != desired_.sweeps_asked) poller_->monitor().sweep_now();
+  if (desired.discoveries_asked != desired_.discoveries_asked) poller_->monitor().discover_now();
+  for (const LinkRequest& request : desired.link_requests) {
+    if (request.number <= desired_.last_link_request()) continue;
+    for (const PortKey port : request.ports) {
+      if (request.kind == LinkRequest::Kind::kRepaired) poller_->monitor().mark_repaired(port);
+      if (request.kind == LinkRequest::Kind::kForget) poller_->monitor().forget_link(port);
+    }
+  }
   desired_ = std::move(desired);
   controls_.confirm(desired_);
 }

@@ -1,9 +1,12 @@
 #include "exporter/logging/event_log.h"
 
 #include <algorithm>
+#include <set>
+#include <fmt/ranges.h>
 
 #include "collectors/counting/counter_table.h"
 #include "exporter/log.h"
+#include "collectors/links/link_names.h"
 
 namespace ibfabric {
 namespace {
@@ -21,15 +24,16 @@ void log_event(const LoggedEvent& logged) {
   const std::string before = format_time(event.before);
 
   LogFields fields = {{"event", kEventKindNames[static_cast<std::size_t>(event.kind)]}};
-  if (event.kind == EventKind::kErrors) {
+  if (event.has_counter()) {
     const CounterRow& row = counter_table()[event.counter];
     fields.push_back({"counter", row.name});
     if (!row.label_name.empty()) fields.push_back({row.label_name, row.label_value});
-    fields.push_back({"increase", event.increase});
+    fields.push_back({event.kind == EventKind::kErrors ? "increase" : "value", event.increase});
   }
-  fields.insert(
-      fields.end(),
-      {{"node_name", logged.node_name}, {"guid", guid}, {"port", std::uint64_t{event.port.port}}});
+  if (!event.detail.empty()) fields.push_back({"detail", event.detail});
+  if (event.port.known()) {
+    fields.insert(fields.end(), {{"node_name", logged.node_name}, {"guid", guid}, {"port", std::uint64_t{event.port.port}}});
+  }
   if (event.peer.known()) {
     fields.insert(fields.end(), {{"remote_node_name", logged.remote_node_name},
                                  {"remote_guid", remote_guid},
@@ -38,8 +42,39 @@ void log_event(const LoggedEvent& logged) {
   if (event.after != 0) fields.push_back({"after", after});
   fields.push_back({"before", before});
 
-  const bool good_news = event.kind == EventKind::kLinkUp || event.kind == EventKind::kNodeAnswers;
+  using enum EventKind;
+  constexpr std::array kGoodNews = {kLinkUp, kNodeAnswers, kErrorsCleared, kCableReplaced, kRepaired};
+  const bool good_news = event.routine || std::ranges::count(kGoodNews, event.kind) != 0;
   write_log(good_news ? LogLevel::kInfo : LogLevel::kWarn, "fabric event", fields);
+}
+
+// More than a few routine events become one, which names their hosts.
+std::vector<FabricEvent> summarise_routine(std::span<const FabricEvent> events, const Topology& topology) {
+  constexpr std::ptrdiff_t kMostRoutineEvents = 4;
+  constexpr std::size_t kMostNames = 8;
+  if (std::ranges::count(events, true, &FabricEvent::routine) <= kMostRoutineEvents) return {events.begin(), events.end()};
+  std::vector<FabricEvent> kept;
+  FabricEvent summary{.kind = EventKind::kRoutine, .routine = true};
+  std::set<std::string_view> kinds;
+  std::set<std::string_view> names;
+  for (const FabricEvent& event : events) {
+    if (!event.routine) {
+      kept.push_back(event);
+      continue;
+    }
+    ++summary.increase;
+    summary.before = std::max(summary.before, event.before);
+    kinds.insert(kEventKindNames[static_cast<std::size_t>(event.kind)]);
+    const Node* node = topology.find(event.port.guid);
+    const std::string_view host = host_of_link(node, topology.find(event.peer.guid));
+    if (node != nullptr) names.insert(host.empty() ? node->name : host);
+  }
+  const std::size_t shown = std::min(names.size(), kMostNames);
+  summary.detail = fmt::format("{} events ({}) on {}", summary.increase, fmt::join(kinds, ", "),
+                               fmt::join(names.begin(), std::next(names.begin(), static_cast<std::ptrdiff_t>(shown)), ", "));
+  if (shown < names.size()) summary.detail += fmt::format(" and {} more", names.size() - shown);
+  kept.push_back(std::move(summary));
+  return kept;
 }
 
 }  // namespace
@@ -49,7 +84,8 @@ void EventLog::configure(const EventLogOptions& options) {
   options_ = options;
 }
 
-void EventLog::record(std::span<const FabricEvent> events, const Topology& topology, Instant now) {
+void EventLog::record(std::span<const FabricEvent> all, const Topology& topology, Instant now) {
+  const std::vector<FabricEvent> events = summarise_routine(all, topology);
   // Link changes come first, so that a storm of errors cannot crowd them out of the log or the
   // ring.
   std::vector<const FabricEvent*> by_rank;
@@ -79,7 +115,14 @@ void EventLog::record(std::span<const FabricEvent> events, const Topology& topol
       recent_.back().sequence = recorded_ + static_cast<std::uint64_t>(event - events.data()) + 1;
     }
     recorded_ += events.size();
-    while (recent_.size() > kept) recent_.pop_front();
+    // Routine events go first.
+    std::size_t excess = recent_.size() - std::min(kept, recent_.size());
+    std::erase_if(recent_, [&](const LoggedEvent& old) {
+      const bool goes = excess != 0 && old.event.routine;
+      excess -= goes ? 1 : 0;
+      return goes;
+    });
+    recent_.erase(recent_.begin(), recent_.begin() + static_cast<std::ptrdiff_t>(excess));
   }
 
   const std::size_t left_out = events.size() - lines;

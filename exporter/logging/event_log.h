@@ -30,7 +30,7 @@ struct LoggedEvent {
 class EventLog {
  public:
   void configure(const EventLogOptions& options);
-  void record(std::span<const FabricEvent> events, const Topology& topology, Instant now);
+  void record(std::span<const FabricEvent> all, const Topology& topology, Instant now);
 
   // Oldest first.
   std::vector<LoggedEvent> recent() const;

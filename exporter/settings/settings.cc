@@ -34,7 +34,7 @@ Table web_settings(Settings& s) {
       {"web.response-timeout", bind_duration(s.http.response_timeout, 100ms, 1h),
        "How long a client may take to read a whole response.", kAtRestart},
       {"web.enable-lifecycle", bind_switch(s.enable_lifecycle),
-       "Accept POST on /-/pause, /-/resume, /-/sweep and /-/reload."},
+       "Accept POST on /-/pause, /-/resume, /-/sweep, /-/discover, /-/reload, /-/repaired and /-/forget."},
       {"metrics.timestamps", bind_switch(s.exposition.timestamps),
        "Stamp traffic and wait samples with their port's read time, which keeps rates exact."},
       {"metrics.node-names", bind_switch(s.exposition.node_names),
@@ -65,6 +65,11 @@ Table fabric_settings(Settings& s) {
        "A file that holds the subnet's M_Key, in hex with its 0x."},
       {"fabric.node-name-map", bind_path(s.node_name_map, "FILE"),
        "Names that replace node descriptions, in rdma-core's format. The default may be absent."},
+      {"fabric.host-pattern",
+       {.type = "REGEX",
+        .set = [&s](const Words& words) { s.monitor.host_pattern = HostPattern(words.front()); },
+        .get = [&s] { return Words{s.monitor.host_pattern.text()}; }},
+       "Its first group is the host label, in an adapter's name or else its description."},
       {"fabric.expected-topology", bind_path(s.expected_topology_file, "FILE"),
        "Saved output of ibnetdiscover, to check the cabling against."},
       {"sweep.interval", bind_duration(s.monitor.sweep_interval, kShortestInterval, 1h),
@@ -137,6 +142,38 @@ Table collector_settings(Settings& s) {
   return table;
 }
 
+Table health_settings(HealthOptions& health) {
+  constexpr int kMost = 1'000'000'000;
+  return {
+      {"health.hold", bind_duration(health.hold, 0s, 1h),
+       "How long a link must be down, slow or silent before that is a fault."},
+      {"health.boot-time", bind_duration(health.boot_time, 0s, kDay),
+       "How long a host or switch may take to bring all of its links up."},
+      {"health.error-window", bind_duration(health.error_window, 1s, 7 * kDay),
+       "How long errors are held against a link."},
+      {"health.symbol-errors", bind_number(health.symbol_errors, 1, kMost),
+       "Symbol errors within that window that are a fault, up to 100 Gb/s."},
+      {"health.fast-symbol-errors", bind_number(health.fast_symbol_errors, 1, kMost),
+       "The same on faster links."},
+      {"health.receive-errors", bind_number(health.receive_errors, 1, kMost),
+       "Receive errors within that window that are a fault."},
+      {"health.link-recoveries", bind_number(health.link_recoveries, 1, kMost),
+       "Link error recoveries within that window that are a fault."},
+      {"health.integrity-errors", bind_number(health.integrity_errors, 1, kMost),
+       "Link integrity errors, or buffer overruns, within that window that are a fault."},
+      {"health.old-errors", bind_number(health.old_errors, 1, kMost),
+       "Errors in a register's first reading that are a fault, as a full register always is."},
+      {"health.flap-window", bind_duration(health.flap_window, 1s, 30 * kDay),
+       "How long drops are held against a link."},
+      {"health.flaps", bind_number(health.flaps, 1, 100),
+       "Drops within that window that are a fault, unless reboots explain them."},
+      {"health.discard-minutes", bind_number(health.discard_minutes, 1, 15),
+       "In how many of the last 15 minutes a link must discard packets for that to be a fault."},
+      {"health.congestion-percent", bind_number(health.congestion_percent, 1, 100),
+       "The share of its capacity that a congested link loses to waiting, over some minutes."},
+  };
+}
+
 Table sysfs_settings(Settings& s) {
   return {
       {"path.sysfs", bind_path(s.sysfs_root, "DIRECTORY"), "Where sysfs is mounted."},
@@ -181,7 +218,7 @@ std::vector<Setting> settings_table(Settings& settings) {
   for (const Table& part :
        {web_settings(settings), fabric_settings(settings), counter_settings(settings),
         mad_settings(settings.monitor.pipeline), collector_settings(settings),
-        sysfs_settings(settings), process_settings(settings)}) {
+        health_settings(settings.monitor.health), sysfs_settings(settings), process_settings(settings)}) {
     table.insert(table.end(), part.begin(), part.end());
   }
   return table;

@@ -120,12 +120,22 @@ SysfsResult SysfsRunner::read_devices(Duration patience, std::vector<DeviceReadi
   return result;
 }
 
-SysfsResult SysfsRunner::read(Duration interval) {
+void SysfsRunner::restore(std::string_view state) {
+  HostJudge judge;
+  judge.decode(Message(state));
+  ledger_ = HostLedger::decode(state);
+  judge_ = std::move(judge);
+}
+
+SysfsResult SysfsRunner::read(Duration interval, const HealthOptions& health) {
   std::vector<DeviceReading> readings;
   SysfsResult result = read_devices(std::min(interval / 2, kLongestDeviceWait), readings);
   ledger_.accumulate(readings);
   ledger_.forget_unread_since(system_time() - to_millis(options_.retention));
-  result.state = ledger_.encode();
+  // A device that the filters or a failed listing hide has not vanished.
+  judge_.keep_only([&](const std::string& name) { return is_selected(options_, name); });
+  if (result.is_listed) result.verdicts = make_host_health_report(judge_.judge(readings, {health, interval, system_time()}));
+  result.state = ledger_.encode() + judge_.encode();
   result.report = std::make_shared<HostReport>(std::move(readings), HostReport::Stamps::kYes);
   return result;
 }

@@ -41,6 +41,10 @@ class FabricConnection {
 
   // Returns when to call it again at the latest.
   Instant advance_discovery(Instant now, bool may_start);
+  void discover_now() {
+    discovery_wanted_ = true;
+    earliest_wanted_ = {};
+  }
   // A walk that is cut short is made again.
   void cancel_discovery();
 

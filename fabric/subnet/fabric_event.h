@@ -44,6 +44,10 @@ struct FabricEvent {
   std::uint64_t increase = 0;
   std::string detail;
   bool routine = false;  // Part of a reboot, by the verdict.
+
+  bool has_counter() const {
+    return kind == EventKind::kErrors || kind == EventKind::kErrorsFound || kind == EventKind::kErrorsCleared;
+  }
 };
 
 }  // namespace ibfabric

@@ -211,7 +211,15 @@ void Inventory::mark_cut_off_ports() {
   }
 }
 
-bool Inventory::settle(Duration retention, const std::function<UnixMillis(PortKey)>& last_read) {
+void Inventory::forget(PortKey port) {
+  const Port* known = topology_.find(port);
+  if (known == nullptr) return;
+  forgotten_.insert(port);
+  if (const Port* peer = topology_.find(known->peer); peer != nullptr && peer->peer == port) forgotten_.insert(known->peer);
+}
+
+bool Inventory::settle(Duration retention, const std::function<UnixMillis(PortKey)>& last_read,
+ const std::function<bool(PortKey, PortKey)>& is_kept) {
   if (std::exchange(end_ports_changed_, false)) routes_.reset();
   if (!published_) mark_cut_off_ports();
   last_settled_ = now_;
@@ -222,11 +230,14 @@ bool Inventory::settle(Duration retention, const std::function<UnixMillis(PortKe
     Node& node = entry->second;
     removed += std::erase_if(node.ports, [&](const Port& port) {
       if (node.type == NodeType::kUnknown) return last_read({node.guid, port.number}) < oldest;
-      return port.down_since != 0 && port.down_since < oldest;
+      const PortKey key{node.guid, port.number};
+      return port.down_since != 0 &&
+             (forgotten_.contains(key) || (port.down_since < oldest && !is_kept(key, port.peer)));
     });
     const bool gone = node.ports.empty() && entry->first != topology_.local.guid;
     entry = gone ? topology_.nodes.erase(entry) : std::next(entry);
   }
+  forgotten_.clear();
   if (removed != 0) {
     std::erase_if(avoided_exits_, [&](PortKey exit) { return topology_.find(exit) == nullptr; });
     published_.reset();
@@ -235,12 +246,14 @@ bool Inventory::settle(Duration retention, const std::function<UnixMillis(PortKe
   return removed != 0;
 }
 
-std::shared_ptr<const Topology> Inventory::publish(const NodeNames& names) {
+std::shared_ptr<const Topology> Inventory::publish(const NodeNames& names, const HostPattern& hosts) {
   if (published_) return published_;
   auto copy = std::make_shared<Topology>(topology_);
   for (auto& [guid, node] : copy->nodes) {
     const auto mapped = names.find(guid);
     node.name = mapped != names.end() ? mapped->second : node.description;
+    if (node.type == NodeType::kAdapter) node.host = hosts.host_in(node.name);
+    if (node.type == NodeType::kAdapter && node.host.empty()) node.host = hosts.host_in(node.description);
     for (Port& port : node.ports) {
       if (port.down_since != 0) port.link = {.state = PortState::kDown};
     }

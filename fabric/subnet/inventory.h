@@ -11,6 +11,7 @@
 #include "fabric/topology/routes.h"
 #include "fabric/topology/subnet_attributes.h"
 #include "fabric/topology/topology.h"
+#include "fabric/topology/host_pattern.h"
 
 namespace ibfabric {
 
@@ -43,10 +44,13 @@ class Inventory {
   // A port known only from another poller's totals. False if the fabric shows it to be uncabled.
   bool adopt_port(PortKey port, std::string_view node_name);
 
-  // Once a sweep. Returns whether any port went.
-  bool settle(Duration retention, const std::function<UnixMillis(PortKey)>& last_read);
+  // Once a sweep. Returns whether any port went. Those that `is_kept` names never expire.
+  bool settle(Duration retention, const std::function<UnixMillis(PortKey)>& last_read,
+              const std::function<bool(PortKey, PortKey)>& is_kept);
+  // If its link is down, both ends go at the next settle().
+  void forget(PortKey port);
   // The same object for as long as nothing changes. Links that no route reaches are down in it.
-  std::shared_ptr<const Topology> publish(const NodeNames& names);
+  std::shared_ptr<const Topology> publish(const NodeNames& names, const HostPattern& hosts);
   std::vector<FabricEvent> take_events() { return std::exchange(events_, {}); }
   void names_changed() { published_.reset(); }
 
@@ -65,6 +69,7 @@ class Inventory {
   std::shared_ptr<const Topology> published_;
   std::optional<Routes> routes_;
   std::set<PortKey> avoided_exits_;
+  std::set<PortKey> forgotten_;
   bool end_ports_changed_ = false;
   std::uint64_t routing_version_ = 0;
   // A walk takes seconds, and must not undo what was seen meanwhile.

@@ -68,11 +68,11 @@ std::string Subnet::end_sweep(Instant started) {
 }
 
 std::shared_ptr<const Topology> Subnet::publish(
-    const std::function<UnixMillis(PortKey)>& last_read) {
+    const std::function<UnixMillis(PortKey)>& last_read, const std::function<bool(PortKey, PortKey)>& is_kept) {
   agents_.end_doubt();
   inventory_.set_time(wall_time());
-  if (inventory_.settle(options_.retention, last_read)) agents_.keep_only(topology());
-  return inventory_.publish(options_.node_names);
+  if (inventory_.settle(options_.retention, last_read, is_kept)) agents_.keep_only(topology());
+  return inventory_.publish(options_.node_names, options_.host_pattern);
 }
 
 std::vector<FabricEvent> Subnet::take_events() {

@@ -81,9 +81,13 @@ class Subnet {
   // Other nodes answer SMPs but no performance MAD, which is no fault of theirs.
   bool is_locked_out() const { return locked_out_; }
   // Forgets the ports that have been away for the retention, and ends any doubt about LIDs.
-  std::shared_ptr<const Topology> publish(const std::function<UnixMillis(PortKey)>& last_read);
+  std::shared_ptr<const Topology> publish(const std::function<UnixMillis(PortKey)>& last_read,
+ const std::function<bool(PortKey port, PortKey peer)>& is_kept);
   std::vector<FabricEvent> take_events();
   SubnetStats stats() const;
+  // If the link is down, it is gone from the next publication on.
+  void forget_link(PortKey port) { inventory_.forget(port); }
+  void discover_now() { connection_.discover_now(); }
   // Stops all work of its own.
   void pause();
 

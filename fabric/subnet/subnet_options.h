@@ -2,6 +2,7 @@
 
 #include "fabric/mad/pipeline.h"
 #include "fabric/topology/topology.h"
+#include "fabric/topology/host_pattern.h"
 
 namespace ibfabric {
 
@@ -11,6 +12,7 @@ struct SubnetOptions {
   Duration retention = std::chrono::hours(7 * 24);
   PipelineOptions pipeline;
   NodeNames node_names;
+  HostPattern host_pattern;
 };
 
 }  // namespace ibfabric

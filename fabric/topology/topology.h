@@ -74,6 +74,7 @@ struct Node {
   std::uint16_t device_id = 0;
   std::string description;  // Arbitrary bytes, chosen by the node's owner.
   std::string name;         // From the node name map, or else the description.
+  std::string host;         // The machine that an adapter is in, if its name tells.
   // Only ports that are or were cabled, so never port 0, in order of number.
   std::vector<Port> ports;
 

@@ -19,7 +19,7 @@ class ApiOnModel : public testing::Test {
   ApiOnModel() {
     events_.configure({.lines_per_minute = 0});
     exporter_.on_result = [this](const SweepResult& result) {
-      api_.observe(*result.snapshot, result.events);
+      api_.observe(*result.snapshot);
       events_.record(result.events, *result.snapshot->topology, {});
       published_ = std::make_shared<Publication>(Publication{result.reports, result.snapshot});
     };
