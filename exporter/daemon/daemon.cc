@@ -62,7 +62,7 @@ class Daemon {
     std::vector<HttpRoute> all = metrics_routes({
         .fabric = &fabric_slot_,
         .host = &host_slot_,
-        .own_metrics = [this](const Publication* fabric) { return collect_health(fabric); },
+        .own_metrics = std::bind_front(&Daemon::collect_health, this),
         .enabled_collectors = [this] { return settings()->monitor.collectors; },
         .ready = [this] { return is_ready(); },
         .telemetry_path = settings()->telemetry_path,
@@ -92,7 +92,8 @@ class Daemon {
     return host_slot_.latest() && (!sweeper_ || (fabric && fabric->snapshot->stats.sweeps != 0));
   }
 
-  std::vector<prometheus::MetricFamily> collect_health(const Publication* fabric) const {
+  std::vector<prometheus::MetricFamily> collect_health(const Publication* fabric,
+                                                       const Publication* host) const {
     const DesiredState desired = controls_.desired();
     DaemonHealth daemon{.sweep_interval = desired.settings->monitor.sweep_interval,
                         .paused = desired.paused,
@@ -103,7 +104,7 @@ class Daemon {
     MonitorStats stats = fabric != nullptr ? fabric->snapshot->stats : MonitorStats{};
     if (is_sweeper_stuck()) stats.fabric_up = false;
     return collect_own_metrics({.fabric = sweeper_ ? &stats : nullptr,
-                                .sysfs = host_reader_->collector_status(),
+                                .sysfs = host != nullptr ? host->sysfs_status : std::nullopt,
                                 .daemon = daemon});
   }
 

@@ -8,62 +8,52 @@ namespace ibfabric {
 HostReader::HostReader(Controls& controls, PublicationSlot& slot)
     : controls_(controls),
       slot_(slot),
-      orders_(controls.desired()),
-      store_(orders_.settings->state_directory,
-             orders_.settings->mode == Mode::kHost ? "host" : "sysfs"),
-      runner_(orders_.settings->sysfs) {
+      desired_(controls.desired()),
+      store_(desired_.settings->state_directory,
+             desired_.settings->mode == Mode::kHost ? "host" : "sysfs"),
+      runner_(desired_.settings->sysfs) {
   store_.load([this](std::string_view state) { runner_.restore(state); });
 }
 
 void HostReader::run() {
-  while (!orders_.stop) {
+  while (!desired_.stop) {
     if (const Instant now = std::chrono::steady_clock::now(); now >= due_) {
       busy_.start();
-      if (!orders_.paused) read();
+      if (!desired_.paused) read();
       busy_.stop();
       due_ += ((now - due_) / interval() + 1) * interval();
     }
-    follow(controls_.wait_for_change(orders_, due_));
+    follow(controls_.wait_for_change(desired_, due_));
   }
 }
 
-std::optional<CollectorStatus> HostReader::collector_status() const {
-  const std::scoped_lock lock(mutex_);
-  return status_;
-}
-
 Duration HostReader::interval() const {
-  const Settings& settings = *orders_.settings;
+  const Settings& settings = *desired_.settings;
   return settings.sysfs_interval != Duration{} ? settings.sysfs_interval
                                                : settings.monitor.sweep_interval;
 }
 
 // The devices are read on threads of their own, and the result is small, so this one publishes.
 void HostReader::read() {
-  Publication publication{.options = orders_.settings->exposition};
-  std::optional<CollectorStatus> status;
-  if (orders_.settings->monitor.collectors.has(&kSysfsCollector)) {
+  Publication publication{.options = desired_.settings->exposition};
+  if (desired_.settings->monitor.collectors.has(&kSysfsCollector)) {
     SysfsResult result = runner_.read(interval());
     if (!result.notice.empty()) {
       write_log(result.status.success ? LogLevel::kInfo : LogLevel::kWarn, result.notice);
     }
     publication.reports = {std::move(result.report)};
     if (!store_.save(std::move(result.state))) withhold_totals(publication);
-    status = result.status;
-  }
-  {
-    const std::scoped_lock lock(mutex_);
-    status_ = status;
+    publication.sysfs_status = result.status;
   }
   slot_.publish(std::move(publication));
 }
 
-void HostReader::follow(DesiredState orders) {
-  if (orders.revision == orders_.revision) return;
-  if (orders.settings != orders_.settings) runner_.reconfigure(orders.settings->sysfs);
+void HostReader::follow(DesiredState desired) {
+  if (desired.revision == desired_.revision) return;
+  if (desired.settings != desired_.settings) runner_.reconfigure(desired.settings->sysfs);
   due_ = std::chrono::steady_clock::now();  // A reload, a resume and a sweep all call for a read.
-  orders_ = std::move(orders);
-  if (orders_.settings->mode == Mode::kHost) controls_.confirm(orders_);
+  desired_ = std::move(desired);
+  if (desired_.settings->mode == Mode::kHost) controls_.confirm(desired_);
 }
 
 }  // namespace ibfabric

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <mutex>
-#include <optional>
-
 #include "exporter/daemon/busy_timer.h"
 #include "exporter/daemon/controls.h"
 #include "exporter/exposition/publication_slot.h"
@@ -17,28 +14,25 @@ class HostReader {
   // Resumes from saved state, and reads nothing yet. Throws InputError.
   HostReader(Controls& controls, PublicationSlot& slot);
 
-  // The body of its thread: returns when ordered to stop.
+  // The body of its thread: returns when asked to stop.
   void run();
 
   // From any thread.
   StateStatus state_status() const { return store_.status(); }
-  std::optional<CollectorStatus> collector_status() const;
   bool is_stuck(Duration limit) const { return busy_.exceeds(limit); }
 
  private:
   Duration interval() const;
   void read();
-  void follow(DesiredState orders);
+  void follow(DesiredState desired);
 
   Controls& controls_;
   PublicationSlot& slot_;
-  DesiredState orders_;
+  DesiredState desired_;
   StateStore store_;
   SysfsRunner runner_;
   Instant due_ = std::chrono::steady_clock::now();
   BusyTimer busy_;
-  mutable std::mutex mutex_;
-  std::optional<CollectorStatus> status_;
 };
 
 }  // namespace ibfabric

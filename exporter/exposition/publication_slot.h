@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <stdexcept>
 #include <vector>
 
@@ -20,6 +21,7 @@ class GzipStream;
 struct Publication {
   std::vector<std::shared_ptr<const Report>> reports;
   std::shared_ptr<const FabricSnapshot> snapshot;  // Null in the sysfs slot.
+  std::optional<CollectorStatus> sysfs_status;     // Only there.
   ExpositionOptions options;
   // Stamped samples that are too old at this time are left out.
   UnixMillis time = system_time();

@@ -75,12 +75,14 @@ HttpResponse serve_metrics(const MetricsSources& sources, const HttpRequest& req
   if (gzip) response.headers.emplace_back("Content-Encoding", "gzip");
   response.stream = [sources, variant, gzip](const Output& output) {
     const auto write_page = [&](const Output& text, auto& slot_output) {
-      // One reader for both, so that the exporter's own metrics describe the sweep that follows.
+      // Each slot is read once, so that the exporter's own metrics describe the series that follow.
       const PublicationSlot::Reader fabric = sources.fabric->read();
-      const auto own_metrics = sources.own_metrics(fabric.publication().get());
+      const PublicationSlot::Reader host = sources.host->read();
+      const auto own_metrics =
+          sources.own_metrics(fabric.publication().get(), host.publication().get());
       write_families(own_metrics, variant.format, text);
       fabric.write(variant, slot_output);
-      sources.host->read().write(variant, slot_output);
+      host.write(variant, slot_output);
       text(trailer(variant.format));
     };
     if (!gzip) return write_page(output, output);

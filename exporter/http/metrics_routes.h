@@ -16,8 +16,10 @@ namespace ibfabric {
 struct MetricsSources {
   PublicationSlot* fabric = nullptr;
   PublicationSlot* host = nullptr;
-  // Gets the fabric's publication that the same response holds, or null before the first.
-  std::function<std::vector<prometheus::MetricFamily>(const Publication*)> own_metrics;
+  // Gets the publications that the same response holds. Each is null before its first.
+  std::function<std::vector<prometheus::MetricFamily>(const Publication* fabric,
+                                                      const Publication* host)>
+      own_metrics;
   std::function<CollectorSet()> enabled_collectors;
   std::function<bool()> ready;
   std::string telemetry_path = "/metrics";

@@ -25,7 +25,8 @@ class Routing {
     std::vector<HttpRoute> all = metrics_routes(
         {.fabric = &slot_,
          .host = &host_slot_,
-         .own_metrics = [](const Publication*) { return std::vector<prometheus::MetricFamily>(); },
+         .own_metrics = [](const Publication*,
+                           const Publication*) { return std::vector<prometheus::MetricFamily>(); },
          .enabled_collectors = CollectorSet::defaults,
          .ready = [] { return true; }});
     std::ranges::copy(api_.routes(), std::back_inserter(all));
