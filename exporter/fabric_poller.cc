@@ -1,7 +1,7 @@
 #include "exporter/fabric_poller.h"
 
 #include "collectors/opensm/sources.h"
-#include "exporter/log.h"
+#include "exporter/logging/passed_over_ports.h"
 
 namespace ibfabric {
 namespace {
@@ -19,7 +19,7 @@ FabricPoller::FabricPoller(const Settings& settings)
     : transport_(settings.access),
       discoverer_(transport_, settings.discovery),
       monitor_(transport_, discoverer_, settings.monitor, make_source(settings)),
-      is_device_named_(!settings.access.device.empty()) {}
+      access_(settings.access) {}
 
 std::optional<SweepResult> FabricPoller::run_until(Instant limit) {
   std::optional<SweepResult> result = monitor_.run_until(limit);
@@ -37,12 +37,7 @@ void FabricPoller::log_port_choice() {
   const PortChoice& choice = transport_.ports();
   if (choice.passed_over.empty() || choice.passed_over == passed_over_) return;
   passed_over_ = choice.passed_over;
-  write_log(is_device_named_ ? LogLevel::kInfo : LogLevel::kWarn,
-            "other Active ports may lead to other subnets; --fabric.device and --fabric.port "
-            "choose the one to watch",
-            {{"device", choice.performance.device},
-             {"port", static_cast<std::uint64_t>(choice.performance.number)},
-             {"passed_over", passed_over_}});
+  log_passed_over_ports(choice, access_);
 }
 
 void FabricPoller::reconfigure(const Settings& settings) {

@@ -23,8 +23,8 @@ class FabricPoller {
   UmadTransport transport_;
   ChildDiscoverer discoverer_;
   FabricMonitor monitor_;
-  bool is_device_named_;
-  std::string passed_over_;
+  AccessOptions access_;
+  std::string passed_over_;  // As last logged.
 };
 
 }  // namespace ibfabric
