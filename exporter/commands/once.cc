@@ -1,6 +1,5 @@
 #include "exporter/commands/command_output.h"
 #include "exporter/commands/commands.h"
-#include "exporter/exposition/family_writer.h"
 #include "exporter/exposition/report_writer.h"
 #include "exporter/fabric_poller.h"
 #include "exporter/own_metrics/own_metrics.h"

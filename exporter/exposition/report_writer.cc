@@ -1,18 +1,23 @@
 #include "exporter/exposition/report_writer.h"
 
+#include <fmt/core.h>
+#include <utf8.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <cstring>
 #include <string>
-
-#include "exporter/exposition/syntax.h"
+#include <vector>
 
 namespace ibfabric {
 namespace {
 
 constexpr std::size_t kChunkBytes = std::size_t{128} << 10;
 constexpr std::size_t kBufferGrowth = std::size_t{32} << 10;
+// Room enough for any number or timestamp.
+constexpr std::size_t kLongestNumber = 32;
 // For the four port labels, the value, the timestamp and punctuation.
 constexpr std::size_t kFixedRoom = 128 + 2 * kLongestNumber;
 
@@ -23,6 +28,7 @@ constexpr auto kHexPairs = [] {
   return pairs;
 }();
 
+// The put functions write at `out`, where the caller has made room, and return the new end.
 inline char* put(char* out, std::string_view text) {
   std::memcpy(out, text.data(), text.size());
   return out + text.size();
@@ -41,6 +47,60 @@ inline char* put_guid(char* out, Guid guid) {
   return out;
 }
 
+char* put_escaped(char* out, std::string_view text, bool escape_quotes) {
+  for (const char c : text) {
+    if (c == '\\' || c == '\n' || (c == '"' && escape_quotes)) *out++ = '\\';
+    *out++ = c == '\n' ? 'n' : c;
+  }
+  return out;
+}
+
+// Room enough for name="value" and a comma: an invalid byte grows into three.
+constexpr std::size_t label_room(std::string_view name, std::string_view value) {
+  return name.size() + 3 * value.size() + 4;
+}
+
+// name="value" and a comma, with the value's UTF-8 repaired and its specials escaped.
+char* put_label(char* out, std::string_view name, std::string_view value) {
+  out = std::ranges::copy(name, out).out;
+  *out++ = '=';
+  *out++ = '"';
+  if (utf8::is_valid(value.begin(), value.end())) {
+    out = put_escaped(out, value, true);
+  } else {
+    out = put_escaped(out, utf8::replace_invalid(value), true);
+  }
+  *out++ = '"';
+  *out++ = ',';
+  return out;
+}
+
+// The shortest text that reads back as the same number.
+char* put_double(char* out, double value) {
+  if (std::isnan(value)) return std::copy_n("NaN", 3, out);
+  if (std::isinf(value)) return std::copy_n(value > 0 ? "+Inf" : "-Inf", 4, out);
+  return fmt::format_to(out, "{}", value);
+}
+
+// The HELP and TYPE lines.
+std::string family_header(Format format, const MetricSpec& spec) {
+  std::string_view name = spec.name;
+  std::string_view type = spec.type == MetricType::kCounter ? "counter" : "gauge";
+  if (format == Format::kOpenMetrics && spec.type != MetricType::kGauge) {
+    if (spec.type == MetricType::kInfo) type = "info";
+    // OpenMetrics names the family without its samples' suffix, and insists on that suffix.
+    const std::string_view suffix = spec.type == MetricType::kCounter ? "_total" : "_info";
+    if (name.ends_with(suffix)) {
+      name.remove_suffix(suffix.size());
+    } else {
+      type = "unknown";
+    }
+  }
+  std::string help(2 * spec.help.size(), '\0');
+  help.resize(put_escaped(help.data(), spec.help, format == Format::kOpenMetrics) - help.data());
+  return fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, type);
+}
+
 class TextSink final : public MetricSink {
  public:
   TextSink(const Variant& variant, const ExpositionOptions& options, const Output& output,
@@ -55,10 +115,8 @@ class TextSink final : public MetricSink {
     is_own_ = is_own_metric(spec);
     wanted_ = is_own_ || (spec.profiles != other_profile && !variant_.excluded.has(spec.collector));
     if (!wanted_) return false;
-    constexpr std::array<std::string_view, 3> kTypes = {"counter", "gauge", "info"};
     name_ = spec.name;
-    header_ = family_header(variant_.format, spec.name, kTypes[static_cast<std::size_t>(spec.type)],
-                            spec.help);
+    header_ = family_header(variant_.format, spec);
     return true;
   }
 
@@ -166,6 +224,24 @@ void write_reports(std::span<const std::shared_ptr<const Report>> reports, const
                    const ExpositionOptions& options, const Output& output, UnixMillis now) {
   TextSink sink(variant, options, output, now);
   for (const auto& report : reports) report->write(sink);
+  sink.flush();
+}
+
+void write_families(std::span<const prometheus::MetricFamily> families, Format format,
+                    const Output& output) {
+  TextSink sink({.format = format}, {}, output, 0);
+  for (const prometheus::MetricFamily& family : families) {
+    const bool is_counter = family.type == prometheus::MetricType::Counter;
+    sink.family({.name = family.name,
+                 .type = is_counter ? MetricType::kCounter : MetricType::kGauge,
+                 .help = family.help});
+    for (const prometheus::ClientMetric& metric : family.metric) {
+      std::vector<Label> labels;
+      labels.reserve(metric.label.size());
+      for (const auto& label : metric.label) labels.push_back({label.name, label.value});
+      sink.sample(labels, is_counter ? metric.counter.value : metric.gauge.value, 0);
+    }
+  }
   sink.flush();
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <prometheus/metric_family.h>
+
 #include <memory>
 #include <span>
 
@@ -18,5 +20,10 @@ constexpr bool is_own_metric(const MetricSpec& spec) {
 // Stamped samples that are too old at `now` are left out.
 void write_reports(std::span<const std::shared_ptr<const Report>> reports, const Variant& variant,
                    const ExpositionOptions& options, const Output& output, UnixMillis now = 0);
+
+// Writes prometheus-cpp's counters and gauges, without the format's trailer. Its own serialiser
+// knows no OpenMetrics, drops a digit and passes invalid UTF-8 on.
+void write_families(std::span<const prometheus::MetricFamily> families, Format format,
+                    const Output& output);
 
 }  // namespace ibfabric

@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "collectors/text/text_file.h"
-#include "exporter/exposition/family_writer.h"
 #include "exporter/exposition/gzip.h"
+#include "exporter/exposition/report_writer.h"
 #include "exporter/http/negotiation.h"
 
 namespace ibfabric {

@@ -11,7 +11,6 @@
 #include <set>
 #include <sstream>
 
-#include "exporter/exposition/family_writer.h"
 #include "tests/exporter/exposition_helpers.h"
 
 namespace ibfabric {
