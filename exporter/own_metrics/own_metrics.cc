@@ -3,11 +3,15 @@
 #include <prometheus/counter.h>
 #include <prometheus/gauge.h>
 #include <prometheus/registry.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include <array>
+#include <ctime>
+#include <filesystem>
+#include <fstream>
 
 #include "exporter/build_info.h"
-#include "exporter/own_metrics/process_usage.h"
 
 namespace ibfabric {
 namespace {
@@ -108,12 +112,8 @@ class OwnRegistry {
   void add_sample(const MetricSpec& spec, double value,
                   std::initializer_list<std::string_view> label_values) {
     prometheus::Labels labels;
-    std::size_t start = 0;
-    for (const std::string_view label_value : label_values) {
-      const std::size_t end = spec.labels.find(',', start);
-      labels.emplace(spec.labels.substr(start, end - start), label_value);
-      start = end + 1;
-    }
+    const std::vector<std::string_view> names = spec.label_names();
+    for (const std::string_view text : label_values) labels.emplace(names.at(labels.size()), text);
     const auto add_to = [&](auto builder) {
       builder.Name(std::string(spec.name)).Help(std::string(spec.help));
       builder.Register(registry_).Add(labels).Increment(value);
@@ -183,16 +183,37 @@ void add_monitor_stats(OwnRegistry& own, const MonitorStats& stats) {
   for (const CollectorStatus& status : stats.collectors) add_collector_status(own, status);
 }
 
+// Taken as the program is loaded. /proc/stat, which has the boot time, may be hidden from a
+// service.
+const UnixMillis kProcessStart = system_time();
+
+std::uint64_t count_entries(const std::filesystem::path& directory) {
+  std::uint64_t count = 0;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(directory, error); entry != end(entry);
+       entry.increment(error)) {
+    ++count;
+  }
+  return count;
+}
+
+// Adds nothing where /proc cannot be read.
 void add_process_usage(OwnRegistry& own) {
-  const std::optional<ProcessUsage> usage = read_process_usage();
-  if (!usage) return;
-  own.add("process_cpu_seconds_total", usage->cpu_seconds);
-  own.add("process_resident_memory_bytes", usage->resident_bytes);
-  own.add("process_virtual_memory_bytes", usage->virtual_bytes);
-  own.add("process_threads", usage->threads);
-  own.add("process_open_fds", usage->open_files);
-  own.add("process_max_fds", usage->max_open_files);
-  own.add("process_start_time_seconds", static_cast<double>(usage->start_time) / 1000);
+  std::uint64_t virtual_pages = 0;
+  std::uint64_t resident_pages = 0;
+  rlimit files{};
+  if (!(std::ifstream("/proc/self/statm") >> virtual_pages >> resident_pages) ||
+      ::getrlimit(RLIMIT_NOFILE, &files) != 0) {
+    return;
+  }
+  const auto page_size = static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
+  own.add("process_cpu_seconds_total", static_cast<double>(std::clock()) / CLOCKS_PER_SEC);
+  own.add("process_resident_memory_bytes", resident_pages * page_size);
+  own.add("process_virtual_memory_bytes", virtual_pages * page_size);
+  own.add("process_threads", count_entries("/proc/self/task"));
+  own.add("process_open_fds", count_entries("/proc/self/fd"));
+  own.add("process_max_fds", files.rlim_cur);
+  own.add("process_start_time_seconds", static_cast<double>(kProcessStart) / 1000);
 }
 
 void add_daemon_health(OwnRegistry& own, const DaemonHealth& daemon, bool has_fabric) {
