@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "collectors/text/rate_names.h"
+#include "fabric/topology/link_rate.h"
 
 namespace ibfabric {
 namespace {

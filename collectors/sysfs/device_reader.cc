@@ -7,8 +7,8 @@
 
 #include "collectors/counting/register.h"
 #include "collectors/sysfs/counter_files.h"
-#include "collectors/text/rate_names.h"
 #include "collectors/text/text_file.h"
+#include "fabric/topology/link_rate.h"
 
 namespace ibfabric {
 namespace {

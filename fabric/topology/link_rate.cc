@@ -1,5 +1,7 @@
 #include "fabric/topology/link_rate.h"
 
+#include <strings.h>
+
 #include <array>
 #include <bit>
 
@@ -36,6 +38,16 @@ unsigned highest_member(unsigned set, std::size_t members) {
   return static_cast<unsigned>(std::bit_width((set & ((1U << members) - 1)) | 1U)) - 1;
 }
 
+// 0 if there is none.
+std::size_t row_named(const auto& rows, std::string_view name) {
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i].name.size() == name.size() &&
+        strncasecmp(rows[i].name.data(), name.data(), name.size()) == 0)
+      return i;
+  }
+  return 0;
+}
+
 }  // namespace
 
 Speed fastest(SpeedSet speeds) {
@@ -49,6 +61,10 @@ Width widest(WidthSet widths) {
 std::string_view name_of(Speed speed) { return kSpeedRows[static_cast<std::size_t>(speed)].name; }
 
 std::string_view name_of(Width width) { return kWidthRows[static_cast<std::size_t>(width)].name; }
+
+Speed speed_named(std::string_view name) { return static_cast<Speed>(row_named(kSpeedRows, name)); }
+
+Width width_named(std::string_view name) { return static_cast<Width>(row_named(kWidthRows, name)); }
 
 std::optional<std::uint64_t> bytes_per_second(Width width, Speed speed) {
   if (width == Width::kUnknown || speed == Speed::kUnknown) return std::nullopt;

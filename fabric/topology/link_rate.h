@@ -38,6 +38,10 @@ Width widest(WidthSet widths);
 std::string_view name_of(Speed speed);
 std::string_view name_of(Width width);
 
+// The reverse of name_of(), in either case. kUnknown for any other text.
+Speed speed_named(std::string_view name);
+Width width_named(std::string_view name);
+
 // Usable data rate, after line coding.
 std::optional<std::uint64_t> bytes_per_second(Width width, Speed speed);
 
