@@ -59,8 +59,8 @@ void append_dump_rows(std::string& text, PortNumber output, const MapsByInput& t
 }  // namespace
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): a coroutine outlives its call.
-Task<Sl2vlDumpResult> dump_sl2vl(Pipeline& pipeline, const Topology& topology, int smps_per_second,
-                                 std::function<void(std::string_view)> write) {
+Task<std::string> dump_sl2vl(Pipeline& pipeline, const Topology& topology, int smps_per_second,
+                             std::function<void(std::string_view)> write) {
   const Routes routes(topology);
   const std::multimap<Guid, DumpSection> sections = dump_sections(topology);
   TableReader reader;
@@ -95,13 +95,9 @@ Task<Sl2vlDumpResult> dump_sl2vl(Pipeline& pipeline, const Topology& topology, i
     write(fmt::format("{}{}\n", text, kDumpRule));
   }
 
-  Sl2vlDumpResult result;
-  if (gaps > 0) {
-    result.problem =
-        fmt::format("the dump is incomplete in {} places, first at {}; check it with smpquery",
-                    gaps, first_gap);
-  }
-  co_return result;
+  if (gaps == 0) co_return "";
+  co_return fmt::format("the dump is incomplete in {} places, first at {}; check it with smpquery",
+                        gaps, first_gap);
 }
 
 }  // namespace ibfabric

@@ -13,13 +13,10 @@ namespace ibfabric {
 // subnet manager's sweep, and a million tables take under four minutes.
 inline constexpr int kDefaultDumpSmpsPerSecond = 5000;
 
-struct Sl2vlDumpResult {
-  std::string problem;  // Empty when every table was read.
-};
-
 // Reads the tables of every linked port and writes them, node by node, in the format and order of
 // opensm-sl2vl.dump. A table that cannot be read has no row. `write` must not throw.
-Task<Sl2vlDumpResult> dump_sl2vl(Pipeline& pipeline, const Topology& topology, int smps_per_second,
-                                 std::function<void(std::string_view)> write);
+// Returns what is missing, or an empty string.
+Task<std::string> dump_sl2vl(Pipeline& pipeline, const Topology& topology, int smps_per_second,
+                             std::function<void(std::string_view)> write);
 
 }  // namespace ibfabric

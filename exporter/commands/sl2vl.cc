@@ -43,14 +43,14 @@ int run_sl2vl(const CommandLine& command_line) {
 
   // Output can throw, which a task must not.
   std::string text;
-  Task<Sl2vlDumpResult> dump = dump_sl2vl(pipeline, topology, settings.sl2vl_dump_smps_per_second,
-                                          [&](std::string_view section) { text += section; });
+  Task<std::string> dump = dump_sl2vl(pipeline, topology, settings.sl2vl_dump_smps_per_second,
+                                      [&](std::string_view section) { text += section; });
   while (!dump.done()) {
     output(std::exchange(text, {}));
     pipeline.run_once(pipeline.now() + std::chrono::seconds(1));
   }
   output(text);
-  if (!dump.result().problem.empty()) throw std::runtime_error(dump.result().problem);
+  if (!dump.result().empty()) throw std::runtime_error(dump.result());
   output.commit();
   return 0;
 }

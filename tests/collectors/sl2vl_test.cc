@@ -68,9 +68,9 @@ class Sl2vlTest : public testing::Test {
     pipeline.open();
     const Topology topology = exporter.wire.walk();
     std::string text;
-    const Sl2vlDumpResult result = pipeline.run(
+    const std::string problem = pipeline.run(
         dump_sl2vl(pipeline, topology, 1000, [&](std::string_view part) { text += part; }));
-    return {text, result.problem};
+    return {text, problem};
   }
 
   FabricModel fabric;
