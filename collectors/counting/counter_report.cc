@@ -6,7 +6,7 @@
 #include <deque>
 #include <string>
 
-#include "collectors/counting/register.h"
+#include "collectors/counting/running_total.h"
 
 namespace ibfabric {
 namespace {

@@ -120,7 +120,7 @@ constexpr std::array<CounterRow, kMainCounters> kMainRows = {
 
 constexpr std::array<std::string_view, 16> kNumbers = {
     "0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11", "12", "13", "14", "15"};
-constexpr auto kLaneNumbers = std::span(kNumbers).first<12>();
+constexpr auto kPhysicalLanes = std::span(kNumbers).first<12>();
 constexpr auto kReceiveCauses =
     std::to_array<std::string_view>({"local_physical", "malformed_packet", "buffer_overrun",
                                      "dlid_mapping", "vl_mapping", "looping"});
@@ -157,16 +157,16 @@ constexpr auto kRuns = std::to_array<RowRun>({
     {"fec_unknown_blocks", kCorrections, &kFecCollector, fec_at(18, 16), "", kUnlabelled,
      "Blocks received of an unknown type."},
     {"fec_lane_detected_errors", kCorrections, &kFecCollector,
-     fec_at(20, 16, feature::kPlainFecLayout), "lane", kLaneNumbers,
+     fec_at(20, 16, feature::kPlainFecLayout), "lane", kPhysicalLanes,
      "Errors detected on a lane, without RS-FEC."},
     {"fec_lane_corrected_blocks", kCorrections, &kFecCollector,
-     fec_at(44, 32, feature::kPlainFecLayout), "lane", kLaneNumbers,
+     fec_at(44, 32, feature::kPlainFecLayout), "lane", kPhysicalLanes,
      "Blocks corrected on a lane, without RS-FEC."},
     {"fec_lane_uncorrectable_blocks", kCorrections, &kFecCollector,
-     fec_at(92, 32, feature::kPlainFecLayout), "lane", kLaneNumbers,
+     fec_at(92, 32, feature::kPlainFecLayout), "lane", kPhysicalLanes,
      "Blocks beyond correction on a lane, without RS-FEC."},
     {"fec_lane_corrected_symbols", kCorrections, &kFecCollector,
-     fec_at(44, 32, feature::kRsFecLayout), "lane", kLaneNumbers,
+     fec_at(44, 32, feature::kRsFecLayout), "lane", kPhysicalLanes,
      "Symbols that RS-FEC corrected on a lane."},
     {"fec_corrected_blocks", kCorrections, &kFecCollector,
      fec_at(140, 32, feature::kRsFecLayout), "", kUnlabelled, "Blocks that RS-FEC corrected."},

@@ -32,7 +32,7 @@ void advance_stamp(UnixMillis& stamp, UnixMillis now) {
   stamp = now < stamp - kStampSlack ? now : std::max(stamp + 1, now);
 }
 
-RegisterChange count_reading(Register& reg, bool& suspect, std::uint64_t raw, CounterKind kind,
+RegisterChange count_reading(RunningTotal& reg, bool& suspect, std::uint64_t raw, CounterKind kind,
                              const RiseLimit& limit) {
   RegisterChange change{.previous = reg.last, .step = reg.step_to(raw), .fell = raw < reg.last};
   change.implausible = !limit.allows(kind, change.step);
@@ -72,7 +72,7 @@ Doubt PortLedger::assess(const BankReading& reading, const LinkStatus& link,
   for_each_register(reading, features_, [&](CounterId id, const CounterRow& row, auto raw) {
     const Account* found = find(id);
     const Account& account = found != nullptr ? *found : kBlankAccount;
-    const Register& reg = is_wide ? account.wide : account.narrow;
+    const RunningTotal& reg = is_wide ? account.wide : account.narrow;
     const bool garbage = is_garbage(row, raw);
     if (is_wide && garbage != account.wide_garbage) doubt = Doubt::kDiscontinuity;
     if (garbage || raw == reg.last) return;
@@ -110,7 +110,7 @@ void PortLedger::record(const BankReading& reading, const LinkStatus& link, bool
   for_each_register(reading, features_, [&](CounterId id, const CounterRow& row, auto raw) {
     if (raw == 0 && find(id) == nullptr) return;
     Account& account = find_or_add(id);
-    Register& reg = is_wide ? account.wide : account.narrow;
+    RunningTotal& reg = is_wide ? account.wide : account.narrow;
     bool& suspect = is_wide ? account.wide_suspect : account.narrow_suspect;
     const std::uint64_t served = account.total();
     const bool garbage = is_garbage(row, raw);
@@ -144,8 +144,8 @@ void PortLedger::record_twin_health(Account& account, bool rose, bool is_baselin
                                     bool beside_narrow) const {
   const CounterRow& row = counter_table()[account.counter];
   if (!row.narrow.exists_with(features_)) return;
-  const Register& wide = account.wide;
-  Register& narrow = account.narrow;
+  const RunningTotal& wide = account.wide;
+  RunningTotal& narrow = account.narrow;
   if (rose) {
     account.twin_dead = account.twin_quiet = false;
   } else if (account.wide_garbage || beside_narrow) {
@@ -187,7 +187,7 @@ void PortLedger::record(const ForeignTotals& totals, const LinkStatus& link,
     present |= 1U << id;
     const std::uint64_t raw = totals.values[id];
     if (raw == 0 && find(id) == nullptr) continue;
-    Register& reg = find_or_add(id).wide;
+    RunningTotal& reg = find_or_add(id).wide;
     if (new_epoch) reg.rebase(0);
     if (!continues || raw <= reg.last || (!new_epoch && (foreign_counters_ >> id & 1U) == 0) ||
         (untimely && table[id].is_stamped())) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "collectors/counting/counter_table.h"
-#include "collectors/counting/register.h"
+#include "collectors/counting/running_total.h"
 #include "collectors/fabric_snapshot.h"
 #include "collectors/reading/counter_source.h"
 #include "fabric/message.h"
@@ -17,8 +17,8 @@ namespace ibfabric {
 // One counter of one port. Its two registers are not read at the same moment, so each keeps its
 // own total, and the larger is served.
 struct Account {
-  Register narrow;
-  Register wide;
+  RunningTotal narrow;
+  RunningTotal wide;
   std::uint64_t served = 0;  // The total at the last publication.
   CounterId counter = 0;
   // The 64-bit register does not count what the narrow one does.

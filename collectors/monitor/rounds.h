@@ -22,8 +22,8 @@ class Rounds {
   Instant advance(Instant now, bool may_start);
   // Rounds that are cut short start again as soon as they may.
   void cancel();
-  // Of the collectors that are on and have finished a round.
   std::vector<CollectorId> collectors() const;
+  // Of the collectors that are on and have finished a round.
   void append_statuses(std::vector<CollectorStatus>& statuses) const;
 
  private:

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "collectors/collector.h"
-#include "collectors/counting/register.h"
+#include "collectors/counting/running_total.h"
 
 namespace ibfabric {
 namespace {
@@ -51,7 +51,7 @@ class RegisterReport final : public Report {
       if (!row.counters[parts.front()]) continue;
       std::uint64_t sum = 0;
       for (const CounterId part : parts) {
-        sum = Register::saturating_add(sum, snapshot_->total(row, part).value_or(0));
+        sum = RunningTotal::saturating_add(sum, snapshot_->total(row, part).value_or(0));
       }
       sink.port_sample(row.labels, {}, sum);
     }

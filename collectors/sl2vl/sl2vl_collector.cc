@@ -116,7 +116,7 @@ class Sl2vlCollector final : public Collector {
     co_return reply.ok() && decode_link_status(reply.mad.payload(), {}).active();
   }
 
-  LaneMapStore store_;
+  Sl2vlStore store_;
   Sl2vlSchedule schedule_;
   TableReader reader_;
   std::weak_ptr<const Topology> seen_;

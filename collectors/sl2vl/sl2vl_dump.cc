@@ -50,7 +50,7 @@ void append_dump_rows(std::string& text, PortNumber output, const MapsByInput& t
   for (const auto& [input, map] : tables) {
     fmt::format_to(out, "{:<3} {:<3} :", input, output);
     for (unsigned level = 0; level < kServiceLevels; ++level) {
-      fmt::format_to(out, " {:<2}", lane_of(map, level));
+      fmt::format_to(out, " {:<2}", vl_of(map, level));
     }
     text += '\n';
   }

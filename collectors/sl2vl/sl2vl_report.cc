@@ -11,25 +11,25 @@
 namespace ibfabric {
 namespace {
 
-constexpr MetricSpec kLaneMapInfo{"infiniband_port_sl2vl_info", MetricType::kInfo, &kSl2vlCollector,
-                                  "in_ports,map",
-                                  "A distinct SL-to-VL map of this output port, as one hex digit "
-                                  "for each SL from 0, and the input ports read with it."};
-constexpr MetricSpec kOperationalLanes{"infiniband_port_operational_vls", MetricType::kGauge,
-                                       &kSl2vlCollector, "", "Data virtual lanes in operation."};
+constexpr MetricSpec kMapInfo{"infiniband_port_sl2vl_info", MetricType::kInfo, &kSl2vlCollector,
+                              "in_ports,map",
+                              "A distinct SL-to-VL map of this output port, as one hex digit "
+                              "for each SL from 0, and the input ports read with it."};
+constexpr MetricSpec kOperationalVls{"infiniband_port_operational_vls", MetricType::kGauge,
+                                     &kSl2vlCollector, "", "Data virtual lanes in operation."};
 constexpr MetricSpec kUnusableLevels{"infiniband_port_sl2vl_unusable", MetricType::kGauge,
                                      &kSl2vlCollector, "sls,reason",
                                      "Present while these service levels map to VL 15 (dropped) or "
                                      "to a VL that is not_operational, from any input."};
-constexpr MetricSpec kLaneMapChanges{"infiniband_port_sl2vl_changes_total", MetricType::kCounter,
-                                     &kSl2vlCollector, "",
-                                     "Times that this output port's maps were found changed."};
-constexpr MetricSpec kLaneTables{"infiniband_sl2vl_tables", MetricType::kGauge, &kSl2vlCollector,
-                                 "",
-                                 "SL-to-VL tables of all Active ports: one for an adapter's, one "
-                                 "for each input for a switch's."};
-constexpr MetricSpec kLaneTablesRead{"infiniband_sl2vl_tables_read", MetricType::kGauge,
-                                     &kSl2vlCollector, "", "How many of those tables are known."};
+constexpr MetricSpec kMapChanges{"infiniband_port_sl2vl_changes_total", MetricType::kCounter,
+                                 &kSl2vlCollector, "",
+                                 "Times that this output port's maps were found changed."};
+constexpr MetricSpec kTablesInFabric{
+    "infiniband_sl2vl_tables", MetricType::kGauge, &kSl2vlCollector, "",
+    "SL-to-VL tables of all Active ports: one for an adapter's, one "
+    "for each input for a switch's."};
+constexpr MetricSpec kTablesRead{"infiniband_sl2vl_tables_read", MetricType::kGauge,
+                                 &kSl2vlCollector, "", "How many of those tables are known."};
 
 // "0-3,5,8-9", from rising numbers.
 std::string format_ranges(const std::vector<std::uint8_t>& numbers) {
@@ -43,13 +43,13 @@ std::string format_ranges(const std::vector<std::uint8_t>& numbers) {
   return text;
 }
 
-void write_levels_on_lanes(MetricSink& sink, const PortRow& row, const InputsByMap& maps,
-                           unsigned lowest, unsigned highest, std::string_view reason) {
+void write_levels_on_vls(MetricSink& sink, const PortRow& row, const InputsByMap& maps,
+                         unsigned lowest, unsigned highest, std::string_view reason) {
   std::vector<std::uint8_t> levels;
   for (std::uint8_t level = 0; level < kServiceLevels; ++level) {
     const bool affected = std::ranges::any_of(maps, [&](const auto& entry) {
-      const unsigned lane = lane_of(entry.first, level);
-      return lane >= lowest && lane <= highest;
+      const unsigned vl = vl_of(entry.first, level);
+      return vl >= lowest && vl <= highest;
     });
     if (affected) levels.push_back(level);
   }
@@ -70,7 +70,7 @@ void Sl2vlReport::visit_mapped_ports(Visit visit) const {
 }
 
 void Sl2vlReport::write(MetricSink& sink) const {
-  if (sink.family(kLaneMapInfo)) {
+  if (sink.family(kMapInfo)) {
     visit_mapped_ports([&](const PortRow& row, const OutputMaps& output) {
       if (!has_settled_tables(*row.port)) return;
       for (const auto& [map, inputs] : *output.maps) {
@@ -80,22 +80,22 @@ void Sl2vlReport::write(MetricSink& sink) const {
       }
     });
   }
-  if (sink.family(kOperationalLanes)) {
+  if (sink.family(kOperationalVls)) {
     for (const PortRow& row : snapshot_->ports) {
-      const std::uint64_t lanes = row.port->link.operational_vls;
-      if (row.port->link.active() && lanes > 0) sink.port_sample(row.labels, {}, lanes);
+      const std::uint64_t vls = row.port->link.operational_vls;
+      if (row.port->link.active() && vls > 0) sink.port_sample(row.labels, {}, vls);
     }
   }
   if (sink.family(kUnusableLevels)) {
     visit_mapped_ports([&](const PortRow& row, const OutputMaps& output) {
       if (!has_settled_tables(*row.port)) return;
-      write_levels_on_lanes(sink, row, *output.maps, kDroppingLane, kDroppingLane, "dropped");
-      if (const unsigned lanes = row.port->link.operational_vls; lanes > 0) {
-        write_levels_on_lanes(sink, row, *output.maps, lanes, kDroppingLane - 1, "not_operational");
+      write_levels_on_vls(sink, row, *output.maps, kDroppingVl, kDroppingVl, "dropped");
+      if (const unsigned vls = row.port->link.operational_vls; vls > 0) {
+        write_levels_on_vls(sink, row, *output.maps, vls, kDroppingVl - 1, "not_operational");
       }
     });
   }
-  if (sink.family(kLaneMapChanges)) {
+  if (sink.family(kMapChanges)) {
     visit_mapped_ports([&](const PortRow& row, const OutputMaps& output) {
       sink.port_sample(row.labels, {}, output.changes);
     });
@@ -104,14 +104,14 @@ void Sl2vlReport::write(MetricSink& sink) const {
 }
 
 void Sl2vlReport::write_coverage(MetricSink& sink) const {
-  if (sink.family(kLaneTables)) {
+  if (sink.family(kTablesInFabric)) {
     std::uint64_t tables = 0;
     for (const PortRow& row : snapshot_->ports) {
       if (has_settled_tables(*row.port)) tables += tables_per_output(*row.node);
     }
     sink.sample({}, tables);
   }
-  if (sink.family(kLaneTablesRead)) {
+  if (sink.family(kTablesRead)) {
     std::uint64_t tables = 0;
     visit_mapped_ports([&](const PortRow& row, const OutputMaps& output) {
       if (has_settled_tables(*row.port)) tables += output.tables();
@@ -121,8 +121,8 @@ void Sl2vlReport::write_coverage(MetricSink& sink) const {
 }
 
 std::span<const MetricSpec> sl2vl_metrics() {
-  static constexpr std::array kSpecs = {kLaneMapInfo,    kOperationalLanes, kUnusableLevels,
-                                        kLaneMapChanges, kLaneTables,       kLaneTablesRead};
+  static constexpr std::array kSpecs = {kMapInfo,    kOperationalVls, kUnusableLevels,
+                                        kMapChanges, kTablesInFabric, kTablesRead};
   return kSpecs;
 }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "collectors/fabric_snapshot.h"
-#include "collectors/sl2vl/lane_map_store.h"
+#include "collectors/sl2vl/sl2vl_store.h"
 
 namespace ibfabric {
 

@@ -13,7 +13,7 @@ void Sl2vlSchedule::start_round() {
   last_rechecked = position;
 }
 
-void Sl2vlSchedule::add_due_ports(const Topology& topology, const LaneMapStore& store) {
+void Sl2vlSchedule::add_due_ports(const Topology& topology, const Sl2vlStore& store) {
   for (auto key = admitted_.after({}); key; key = admitted_.after(*key)) {
     const Port* port = topology.find(*key);
     if (port == nullptr || !has_settled_tables(*port)) admitted_.erase(*key);

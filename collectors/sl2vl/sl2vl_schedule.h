@@ -4,8 +4,8 @@
 #include <map>
 #include <optional>
 
-#include "collectors/sl2vl/lane_map_store.h"
 #include "collectors/sl2vl/port_set.h"
+#include "collectors/sl2vl/sl2vl_store.h"
 
 namespace ibfabric {
 
@@ -20,7 +20,7 @@ class Sl2vlSchedule {
   // Makes every port due again.
   void start_round();
   // Adds the ports that have not had their turn since they last became Active.
-  void add_due_ports(const Topology& topology, const LaneMapStore& store);
+  void add_due_ports(const Topology& topology, const Sl2vlStore& store);
   void topology_changed() { is_behind_ = true; }
   // Whether add_due_ports() has anything to do.
   bool is_behind(Instant now);

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "collectors/sl2vl/lane_map_store.h"
+#include "collectors/sl2vl/sl2vl_store.h"
 #include "fabric/mad/pipeline.h"
 
 namespace ibfabric {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "collectors/counting/register.h"
+#include "collectors/counting/running_total.h"
 #include "collectors/sysfs/counter_files.h"
 #include "collectors/text/text_file.h"
 #include "fabric/topology/link_rate.h"

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "collectors/counting/register.h"
+#include "collectors/counting/running_total.h"
 #include "collectors/sample_clock.h"
 #include "collectors/sysfs/device_reading.h"
 
@@ -38,7 +38,7 @@ class HostLedger {
   };
 
   struct Account {
-    Register counter;
+    RunningTotal counter;
     UnixMillis time = 0;
     bool extended = false;
     bool doubted = false;   // The last value came by a jump that no hardware could make.

@@ -5,7 +5,7 @@
 #include <deque>
 #include <string>
 
-#include "collectors/counting/register.h"
+#include "collectors/counting/running_total.h"
 #include "collectors/registry.h"
 #include "collectors/sysfs/counter_files.h"
 

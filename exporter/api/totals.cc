@@ -7,7 +7,7 @@
 #include <charconv>
 #include <ctime>
 
-#include "collectors/counting/register.h"
+#include "collectors/counting/running_total.h"
 #include "collectors/opensm/dump_parser.h"
 #include "collectors/opensm/perfmgr_source.h"
 #include "collectors/text/text_file.h"

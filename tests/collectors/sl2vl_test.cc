@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "collectors/sl2vl/lane_map_store.h"
 #include "collectors/sl2vl/sl2vl_collector.h"
 #include "collectors/sl2vl/sl2vl_dump.h"
+#include "collectors/sl2vl/sl2vl_store.h"
 #include "tests/model/model_exporter.h"
 
 namespace ibfabric::model {
@@ -18,7 +18,7 @@ using testing::Not;
 const std::string kMapInfo = "infiniband_port_sl2vl_info";
 const std::string kMapChanges = "infiniband_port_sl2vl_changes_total";
 
-auto same_map_everywhere(LaneMap map) {
+auto same_map_everywhere(Sl2vlMap map) {
   return [map](PortNumber, PortNumber) { return map; };
 }
 
@@ -81,7 +81,7 @@ class Sl2vlTest : public testing::Test {
 
 TEST_F(Sl2vlTest, ExportsEachDistinctMapOfAnOutputWithItsInputs) {
   fabric.node(leaf).sl2vl = [](PortNumber in, PortNumber out) {
-    return out == 3 && (in == 0 || (in >= 5 && in <= 7)) ? LaneMap{1, 2} : LaneMap{0, 1};
+    return out == 3 && (in == 0 || (in >= 5 && in <= 7)) ? Sl2vlMap{1, 2} : Sl2vlMap{0, 1};
   };
   exporter.run_for(1min);
   using Maps = std::map<std::string, std::string>;
@@ -151,7 +151,7 @@ TEST_F(Sl2vlTest, CountsAChangeOnceForEachOutputAndAcrossARestart) {
 
   exporter.kill();
   fabric.node(leaf).sl2vl = [](PortNumber in, PortNumber out) {
-    return in == 33 && out == 2 ? LaneMap{2} : LaneMap{1};
+    return in == 33 && out == 2 ? Sl2vlMap{2} : Sl2vlMap{1};
   };
   exporter.run_for(1min);
   EXPECT_EQ(exporter.samples().value(kMapChanges, labels_of({leaf, 2})), 2);
@@ -222,7 +222,7 @@ TEST_F(Sl2vlTest, SparesNodesThatCannotAnswerAndComesBackToASilentOne) {
 TEST_F(Sl2vlTest, RechecksEveryPortThoughRestartsCutEachRoundShort) {
   exporter.run_for(1min);
   fabric.node(leaf).sl2vl = [former = fabric.node(leaf).sl2vl](PortNumber in, PortNumber out) {
-    return in == 33 ? LaneMap{} : former(in, out);
+    return in == 33 ? Sl2vlMap{} : former(in, out);
   };
   exporter.options.sl2vl_smps_per_second = 4;
   for (int run = 0; run < 8; ++run) {
@@ -234,7 +234,7 @@ TEST_F(Sl2vlTest, RechecksEveryPortThoughRestartsCutEachRoundShort) {
 
 TEST_F(Sl2vlTest, DumpsRowsAsOpensmDoesAndOwnsUpToGaps) {
   fabric.node(leaf).sl2vl = [](PortNumber in, PortNumber) {
-    return LaneMap{in == 40 ? std::uint8_t{15} : std::uint8_t{1}};
+    return Sl2vlMap{in == 40 ? std::uint8_t{15} : std::uint8_t{1}};
   };
   const auto [text, problem] = dump();
   EXPECT_EQ(problem, "");
@@ -253,11 +253,11 @@ TEST_F(Sl2vlTest, DumpsRowsAsOpensmDoesAndOwnsUpToGaps) {
   EXPECT_THAT(gap, HasSubstr(format_guid(leaf)));
 }
 
-TEST(LaneMapStore, HoldsAMillionTablesInAFewBytesAPort) {
+TEST(Sl2vlStore, HoldsAMillionTablesInAFewBytesAPort) {
   constexpr Guid kSwitches = 256;
   MapsByInput tables;
   for (PortNumber input = 0; input <= 64; ++input) tables[input] = input % 2;
-  LaneMapStore store;
+  Sl2vlStore store;
   for (Guid guid = 1; guid <= kSwitches; ++guid) {
     for (PortNumber port = 1; port <= 64; ++port) store.record({guid << 40, port}, tables);
   }
@@ -272,7 +272,7 @@ TEST(LaneMapStore, HoldsAMillionTablesInAFewBytesAPort) {
   const std::string state = bytes;
   EXPECT_LT(state.size(), kSwitches * 64 * 20);
   const Message in(state);
-  LaneMapStore restored;
+  Sl2vlStore restored;
   restored.restore(in);
   EXPECT_EQ(restored.publish()->back().port, published->back().port);
   EXPECT_EQ(*restored.publish()->back().maps, *published->back().maps);

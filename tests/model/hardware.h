@@ -74,7 +74,7 @@ struct ModelPort {
 };
 
 // The VL of each SL.
-using LaneMap = std::array<std::uint8_t, 16>;
+using Sl2vlMap = std::array<std::uint8_t, 16>;
 
 struct ModelNode {
   Guid guid = 0;
@@ -96,8 +96,8 @@ struct ModelNode {
   std::set<PerformanceAttribute> unsupported;
   bool maps_service_levels = true;
   // An adapter is asked with input 0 and the port that the SMP arrived by.
-  std::function<LaneMap(PortNumber in, PortNumber out)> sl2vl = [](PortNumber, PortNumber) {
-    return LaneMap{0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 4, 5, 6, 7};
+  std::function<Sl2vlMap(PortNumber in, PortNumber out)> sl2vl = [](PortNumber, PortNumber) {
+    return Sl2vlMap{0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 4, 5, 6, 7};
   };
 
   bool is_switch() const { return type == NodeType::kSwitch; }

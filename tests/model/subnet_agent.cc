@@ -100,7 +100,7 @@ std::uint16_t write_lane_map(std::uint8_t* out, const ModelNode& node, PortNumbe
   if (std::max(in, exit) > node.port_count() || (exit == 0 && !node.enhanced_port0)) {
     return status::kInvalidValue;
   }
-  const LaneMap map = node.sl2vl(in, exit);
+  const Sl2vlMap map = node.sl2vl(in, exit);
   for (std::size_t level = 0; level < map.size(); level += 2) {
     out[level / 2] = static_cast<std::uint8_t>(map[level] << 4 | map[level + 1]);
   }

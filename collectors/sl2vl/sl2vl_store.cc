@@ -1,4 +1,4 @@
-#include "collectors/sl2vl/lane_map_store.h"
+#include "collectors/sl2vl/sl2vl_store.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -12,12 +12,12 @@ std::size_t OutputMaps::tables() const {
   return count;
 }
 
-const OutputMaps* LaneMapStore::find(PortKey port) const {
+const OutputMaps* Sl2vlStore::find(PortKey port) const {
   const auto found = ports_.find(port);
   return found == ports_.end() ? nullptr : &found->second;
 }
 
-bool LaneMapStore::contradicts(PortKey port, const MapsByInput& read) const {
+bool Sl2vlStore::contradicts(PortKey port, const MapsByInput& read) const {
   const OutputMaps* known = find(port);
   if (known == nullptr) return false;
   for (const auto& [map, inputs] : *known->maps) {
@@ -29,7 +29,7 @@ bool LaneMapStore::contradicts(PortKey port, const MapsByInput& read) const {
   return false;
 }
 
-void LaneMapStore::record(PortKey port, MapsByInput read) {
+void Sl2vlStore::record(PortKey port, MapsByInput read) {
   if (read.empty()) return;
   const bool changed = contradicts(port, read);
   OutputMaps& entry = ports_[port];
@@ -44,7 +44,7 @@ void LaneMapStore::record(PortKey port, MapsByInput read) {
   published_.reset();
 }
 
-std::shared_ptr<const InputsByMap> LaneMapStore::intern(const MapsByInput& tables) {
+std::shared_ptr<const InputsByMap> Sl2vlStore::intern(const MapsByInput& tables) {
   InputsByMap grouped;
   for (const auto& [input, map] : tables) grouped[map].push_back(input);
   std::weak_ptr<const InputsByMap>& slot = interned_[grouped];
@@ -53,12 +53,12 @@ std::shared_ptr<const InputsByMap> LaneMapStore::intern(const MapsByInput& table
   return shared;
 }
 
-void LaneMapStore::keep_only(const Topology& topology) {
+void Sl2vlStore::keep_only(const Topology& topology) {
   const auto is_gone = [&](const auto& entry) { return topology.find(entry.first) == nullptr; };
   if (std::erase_if(ports_, is_gone) > 0) published_.reset();
 }
 
-std::shared_ptr<const std::vector<OutputMaps>> LaneMapStore::publish() {
+std::shared_ptr<const std::vector<OutputMaps>> Sl2vlStore::publish() {
   if (!published_) {
     std::erase_if(interned_, [](const auto& entry) { return entry.second.expired(); });
     auto list = std::make_shared<std::vector<OutputMaps>>();
@@ -70,7 +70,7 @@ std::shared_ptr<const std::vector<OutputMaps>> LaneMapStore::publish() {
 }
 
 // Each distinct set of maps is written once, and ports refer to it by position.
-void LaneMapStore::save(MessageWriter& out) const {
+void Sl2vlStore::save(MessageWriter& out) const {
   std::unordered_map<const InputsByMap*, std::size_t> positions;
   for (const auto& [port, entry] : ports_) {
     const auto [position, is_new] = positions.try_emplace(entry.maps.get(), positions.size());
@@ -86,7 +86,7 @@ void LaneMapStore::save(MessageWriter& out) const {
   }
 }
 
-void LaneMapStore::restore(const Message& in) {
+void Sl2vlStore::restore(const Message& in) {
   std::vector<std::shared_ptr<const InputsByMap>> sets;
   in.for_each(3, [&](const Message& set) {
     MapsByInput tables;

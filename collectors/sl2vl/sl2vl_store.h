@@ -11,11 +11,11 @@
 namespace ibfabric {
 
 // One SL2VL table as it is on the wire: four bits for each SL, with SL 0 highest.
-using LaneMap = std::uint64_t;
+using Sl2vlMap = std::uint64_t;
 inline constexpr unsigned kServiceLevels = 16;
-inline constexpr unsigned kDroppingLane = 15;
+inline constexpr unsigned kDroppingVl = 15;
 
-constexpr unsigned lane_of(LaneMap map, unsigned service_level) {
+constexpr unsigned vl_of(Sl2vlMap map, unsigned service_level) {
   return (map >> (4 * (kServiceLevels - 1 - service_level))) & 0xFU;
 }
 
@@ -25,8 +25,8 @@ inline std::size_t tables_per_output(const Node& node) {
 }
 
 // Two views of the tables of one output port. Inputs are in rising order.
-using MapsByInput = std::map<PortNumber, LaneMap>;
-using InputsByMap = std::map<LaneMap, std::vector<PortNumber>>;
+using MapsByInput = std::map<PortNumber, Sl2vlMap>;
+using InputsByMap = std::map<Sl2vlMap, std::vector<PortNumber>>;
 
 struct OutputMaps {
   PortKey port;
@@ -37,7 +37,7 @@ struct OutputMaps {
 };
 
 // Every table that has been read. Millions of them are a handful of distinct values.
-class LaneMapStore {
+class Sl2vlStore {
  public:
   const OutputMaps* find(PortKey port) const;
   // Whether any of `read` is known to have been otherwise.

@@ -6,7 +6,7 @@ namespace ibfabric {
 
 // A hardware counter and the monotonic total made from it. Every total in the exporter grows
 // through this type; its owner decides which readings deserve belief.
-struct Register {
+struct RunningTotal {
   std::uint64_t last = 0;  // Only ever a value that was observed.
   std::uint64_t total = 0;
 
