@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "fabric/file_descriptor.h"
+
 namespace ibfabric {
 
 // A regular file that another process may be writing. It is read rather than mapped, so truncating
@@ -15,9 +17,6 @@ class LiveFile {
  public:
   // `if_missing` tells the user what to do if the file does not exist.
   LiveFile(std::filesystem::path path, std::string_view if_missing);
-  LiveFile(const LiveFile&) = delete;
-  LiveFile& operator=(const LiveFile&) = delete;
-  ~LiveFile();
 
   // As it was when opened.
   const struct stat& status() const { return status_; }
@@ -28,7 +27,7 @@ class LiveFile {
 
  private:
   std::filesystem::path path_;
-  int descriptor_;
+  FileDescriptor descriptor_;
   struct stat status_ {};
 };
 

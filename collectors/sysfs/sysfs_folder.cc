@@ -1,17 +1,14 @@
 #include "collectors/sysfs/sysfs_folder.h"
 
 #include <dirent.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <thread>
 
 #include "collectors/text/text_file.h"
+#include "fabric/file_descriptor.h"
 
-// Plain open() and opendir(), not streams or std::filesystem: ibsim redirects no others.
 namespace ibfabric {
 namespace {
 
@@ -20,13 +17,8 @@ constexpr int kMostTurnsBetweenTries = 32;
 constexpr std::chrono::milliseconds kCacheLifetime{21};
 
 std::optional<std::string> read_attribute(const std::string& path) {
-  const int fd = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (fd < 0) return std::nullopt;
-  std::array<char, 4096> page{};
-  const ssize_t size = ::read(fd, page.data(), page.size());
-  ::close(fd);
-  if (size < 0) return std::nullopt;
-  return std::string(trim({page.data(), static_cast<std::size_t>(size)}));
+  const std::optional<std::string> text = read_sysfs_file(path);
+  return text ? std::optional(std::string(trim(*text))) : std::nullopt;
 }
 
 std::optional<std::uint64_t> read_count(const std::string& path) {
@@ -36,6 +28,7 @@ std::optional<std::uint64_t> read_count(const std::string& path) {
 
 }  // namespace
 
+// This uses opendir(), as ibsim does not redirect std::filesystem.
 FolderListing list_folder(const std::string& path) {
   DIR* folder = ::opendir(path.c_str());
   if (folder == nullptr) return {.error = errno};

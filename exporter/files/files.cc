@@ -9,10 +9,6 @@
 
 namespace ibfabric {
 
-FileDescriptor::~FileDescriptor() {
-  if (is_open()) ::close(fd_);
-}
-
 void throw_errno(std::string_view action, const std::filesystem::path& path) {
   const int error = errno;
   throw std::system_error(error, std::generic_category(),

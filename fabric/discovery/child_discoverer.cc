@@ -85,7 +85,7 @@ void ChildDiscoverer::abandon() {
     kill(child_, SIGKILL);
     waitpid(std::exchange(child_, -1), nullptr, 0);
   }
-  if (socket_ >= 0) close(std::exchange(socket_, -1));
+  socket_ = FileDescriptor();
   answer_ = std::string();
 }
 
@@ -94,7 +94,7 @@ void ChildDiscoverer::start() {
   std::array<int, 2> sockets{};
   int error = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) == 0 ? 0 : errno;
   if (error == 0) {
-    socket_ = sockets[0];
+    socket_ = FileDescriptor(sockets[0]);
     setsockopt(sockets[1], SOL_SOCKET, SO_SNDBUF, &kAnswerBufferBytes, sizeof kAnswerBufferBytes);
     error = spawn_on_socket(options_.command, sockets[1], child_);
     close(sockets[1]);
@@ -109,7 +109,7 @@ void ChildDiscoverer::start() {
   fields.numbers(transport_.ports().subnet.number, options_.window, to_millis(options_.smp_timeout),
                  options_.retries, options_.m_key);
   fields.text(6, transport_.ports().subnet.device);
-  send_all(socket_, request);
+  send_all(socket_.get(), request);
   deadline_ = transport_.now() + options_.deadline;
 }
 
@@ -119,7 +119,7 @@ std::optional<DiscoveryResult> ChildDiscoverer::poll() {
 
   std::optional<DiscoveryResult> result;
   int status = 0;
-  if (receive_all(socket_, MSG_DONTWAIT, answer_) && waitpid(child_, &status, WNOHANG) != 0) {
+  if (receive_all(socket_.get(), MSG_DONTWAIT, answer_) && waitpid(child_, &status, WNOHANG) != 0) {
     child_ = -1;
     result = interpret_child(status, answer_);
   } else if (transport_.now() >= deadline_) {

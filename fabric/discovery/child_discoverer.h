@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "fabric/discovery/discovery.h"
+#include "fabric/file_descriptor.h"
 #include "fabric/mad/umad_transport.h"
 
 namespace ibfabric {
@@ -42,7 +43,7 @@ class ChildDiscoverer final : public Discoverer {
   const UmadTransport& transport_;
   DiscoveryOptions options_;
   pid_t child_ = -1;
-  int socket_ = -1;
+  FileDescriptor socket_;
   Instant deadline_;
   std::string answer_;
   std::string start_problem_;

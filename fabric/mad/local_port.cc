@@ -1,30 +1,25 @@
 #include "fabric/mad/local_port.h"
 
 #include <endian.h>
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <infiniband/umad.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <set>
 #include <string_view>
 
+#include "fabric/file_descriptor.h"
+
 namespace ibfabric {
 namespace {
 
 constexpr std::uint32_t kSubnetManagementDisabled = 0x400;
 
-// A file of the adapter's PCI function, or nothing. ibsim redirects open(), but not streams.
+// A file of the adapter's PCI function, or nothing.
 std::string pci_file(std::string_view device, std::string_view name) {
-  const std::string path = fmt::format("/sys/class/infiniband/{}/device/{}", device, name);
-  const int fd = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (fd < 0) return {};
-  std::array<char, 4096> page{};
-  const ssize_t size = ::read(fd, page.data(), page.size());
-  ::close(fd);
-  return {page.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
+  return read_sysfs_file(fmt::format("/sys/class/infiniband/{}/device/{}", device, name))
+      .value_or("");
 }
 
 // Not every function of a bridge has the mark, so it counts for the whole card. Linux lets only
