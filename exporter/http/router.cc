@@ -34,8 +34,9 @@ Router::Router(std::vector<HttpRoute> routes, unsigned max_requests)
     : routes_(std::move(routes)), max_requests_(max_requests) {}
 
 void Router::answer(const HttpRequest& request, const std::function<void(HttpResponse)>& send) {
-  const HttpRoute* route = find(request.path);
-  if (route == nullptr) return send(text_response(404, "Not found. The status page is at /."));
+  const auto route = std::ranges::find(routes_, request.path, &HttpRoute::path);
+  if (route == routes_.end())
+    return send(text_response(404, "Not found. The status page is at /."));
   if (!route->counts_as_scrape) return send(run_handler(*route, request));
 
   if (requests_.fetch_add(1) >= max_requests_) {
@@ -49,11 +50,6 @@ void Router::answer(const HttpRequest& request, const std::function<void(HttpRes
   const auto leave = [](std::atomic<unsigned>* requests) { --*requests; };
   const std::unique_ptr<std::atomic<unsigned>, decltype(leave)> place(&requests_, leave);
   send(run_handler(*route, request));
-}
-
-const HttpRoute* Router::find(const std::string& path) const {
-  const auto route = std::ranges::find(routes_, path, &HttpRoute::path);
-  return route != routes_.end() ? &*route : nullptr;
 }
 
 }  // namespace ibfabric

@@ -17,8 +17,6 @@ class Router {
   void answer(const HttpRequest& request, const std::function<void(HttpResponse)>& send);
 
  private:
-  const HttpRoute* find(const std::string& path) const;
-
   const std::vector<HttpRoute> routes_;
   const unsigned max_requests_;
   std::atomic<unsigned> requests_ = 0;
