@@ -4,7 +4,7 @@
 
 #include "exporter/commands/commands.h"
 #include "exporter/daemon/daemon.h"
-#include "exporter/log.h"
+#include "exporter/logging/log.h"
 #include "fabric/discovery/child_discoverer.h"
 
 int main(int argc, char** argv) {

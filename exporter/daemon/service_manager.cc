@@ -9,7 +9,7 @@
 #include <system_error>
 
 #include "exporter/files/files.h"
-#include "exporter/log.h"
+#include "exporter/logging/log.h"
 
 namespace ibfabric {
 

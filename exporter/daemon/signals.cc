@@ -5,7 +5,7 @@
 #include <thread>
 #include <utility>
 
-#include "exporter/log.h"
+#include "exporter/logging/log.h"
 
 namespace ibfabric {
 namespace {

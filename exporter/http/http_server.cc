@@ -12,7 +12,7 @@
 #include "exporter/http/live_web_config.h"
 #include "exporter/http/router.h"
 #include "exporter/http/tls_context.h"
-#include "exporter/log.h"
+#include "exporter/logging/log.h"
 #include "fabric/input_error.h"
 
 namespace ibfabric {

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "exporter/http/web_config.h"
-#include "exporter/log.h"
+#include "exporter/logging/log.h"
 #include "fabric/clock.h"
 
 namespace ibfabric {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <utility>
 
-#include "exporter/log.h"
+#include "exporter/logging/log.h"
 
 namespace ibfabric {
 namespace {

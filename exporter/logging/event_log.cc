@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "exporter/log.h"
+#include "exporter/logging/log.h"
 
 namespace ibfabric {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exporter/log.h"
+#include "exporter/logging/log.h"
 #include "fabric/mad/local_port.h"
 
 namespace ibfabric {

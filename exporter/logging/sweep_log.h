@@ -1,7 +1,7 @@
 #pragma once
 
 #include "collectors/fabric_snapshot.h"
-#include "exporter/log.h"
+#include "exporter/logging/log.h"
 
 namespace ibfabric {
 

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "exporter/files/files.h"
-#include "exporter/log.h"
+#include "exporter/logging/log.h"
 
 namespace ibfabric {
 

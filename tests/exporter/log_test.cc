@@ -1,4 +1,4 @@
-#include "exporter/log.h"
+#include "exporter/logging/log.h"
 
 #include <gmock/gmock.h>
 

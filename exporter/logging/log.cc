@@ -1,4 +1,4 @@
-#include "exporter/log.h"
+#include "exporter/logging/log.h"
 
 #include <fmt/chrono.h>
 #include <poll.h>
