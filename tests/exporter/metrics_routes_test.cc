@@ -83,11 +83,11 @@ class MetricsRoutes : public testing::Test {
   PublicationSlot fabric;
   PublicationSlot sysfs;
   bool ready = false;
-  std::function<void(const Publication*)> on_own_metrics = [](const Publication*) {};
+  std::function<void(const Publication*, const Publication*)> on_own_metrics = [](auto...) {};
   Router router{
       metrics_routes({&fabric, &sysfs,
-                      [this](const Publication* sweep) {
-                        on_own_metrics(sweep);
+                      [this](const Publication* sweep, const Publication* host) {
+                        on_own_metrics(sweep, host);
                         return std::vector<prometheus::MetricFamily>{
                             {"own", "Own.", prometheus::MetricType::Gauge, {{.gauge = {1}}}}};
                       },
@@ -108,15 +108,19 @@ TEST_F(MetricsRoutes, JoinsTheSlotsAndOwnMetricsInOneBody) {
 }
 
 TEST_F(MetricsRoutes, OwnMetricsAndTotalsAreOfOneSweepThoughTheNextOneEndsMeanwhile) {
-  on_own_metrics = [&](const Publication* sweep) {
+  on_own_metrics = [&](const Publication* sweep, const Publication* host) {
+    EXPECT_EQ(host, sysfs.latest().get());
+    sysfs.publish(gauges({}));
     EXPECT_EQ(sweep, fabric.latest().get());
     fabric.publish(gauges({&kSl2vlCollector}));
   };
   for (const std::string encoding : {"identity", "gzip"}) {
     fabric.publish(gauges({&kLinksCollector}));
+    sysfs.publish(gauges({&kSysfsCollector}));
     std::string body = get("/metrics", {}, {{"accept-encoding", encoding}}).body;
     if (encoding == "gzip") body = gunzip(body);
     EXPECT_NE(body.find("\nlinks 1\n"), std::string::npos) << encoding;
+    EXPECT_NE(body.find("\nsysfs 1\n"), std::string::npos) << encoding;
     EXPECT_EQ(body.find("sl2vl"), std::string::npos) << encoding;
   }
 }
