@@ -4,18 +4,18 @@
 #include <array>
 
 #include "collectors/counting/counter_report.h"
+#include "collectors/health/health_collector.h"
 #include "collectors/sl2vl/sl2vl_collector.h"
 #include "collectors/subnet_manager/subnet_manager_collector.h"
-#include "collectors/health/health_collector.h"
 
 namespace ibfabric {
 namespace {
 
 // In the order of the metrics page.
 constexpr std::array kCollectors = {
-    &kHealthCollector, &kLinksCollector,         &kPortCountersCollector, &kExtendedCountersCollector,
-    &kSysfsCollector,         &kSl2vlCollector,        &kDetailsCollector,
-    &kSubnetManagerCollector, &kFecCollector,          &kLanesCollector,
+    &kHealthCollector, &kLinksCollector, &kPortCountersCollector, &kExtendedCountersCollector,
+    &kSysfsCollector,  &kSl2vlCollector, &kDetailsCollector,      &kSubnetManagerCollector,
+    &kFecCollector,    &kLanesCollector,
 };
 static_assert(kCollectors.size() < 64, "CollectorSet has one bit for each");
 

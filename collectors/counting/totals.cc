@@ -21,7 +21,8 @@ bool shows_drop(std::span<const RegisterChange> changes) {
 
 // No manager has a reason to clear a 64-bit traffic register.
 bool shows_restart(const RegisterChange& change) {
-  return change.fell && change.is_wide && counter_table()[change.counter].kind == CounterKind::kWords;
+  return change.fell && change.is_wide &&
+         counter_table()[change.counter].kind == CounterKind::kWords;
 }
 
 bool shows_link_change(const Target& target, std::span<const RegisterChange> changes) {
@@ -58,11 +59,13 @@ std::span<const RegisterChange> Totals::note_changes(const Target& target, UnixM
       const FabricEvent first{kind, target.port, target.peer, after, before, counter};
       FabricEvent& event = events_.try_emplace({target.port, kind, counter}, first).first->second;
       event.before = before;
-      event.increase = Register::saturating_add(event.increase, increase);
+      event.increase = RunningTotal::saturating_add(event.increase, increase);
     };
-    if (change.increase != 0 && row.is_error()) add(EventKind::kErrors, change.counter, change.increase);
+    if (change.increase != 0 && row.is_error())
+      add(EventKind::kErrors, change.counter, change.increase);
     if (!change.fell || change.implausible) continue;
-    if (row.is_error() && change.counter < kMainCounters) add(EventKind::kErrorsCleared, change.counter, change.previous);
+    if (row.is_error() && change.counter < kMainCounters)
+      add(EventKind::kErrorsCleared, change.counter, change.previous);
     if (shows_restart(change)) add(EventKind::kRestarted, 0, 0);
   }
   return changes_;
@@ -88,7 +91,8 @@ std::vector<FabricEvent> Totals::publish(const Topology& topology) {
     for (const RegisterPast& past : ledger.clears()) {
       const Port* known = topology.find(port);
       if (past.found == 0 || known == nullptr) continue;
-      events.push_back({EventKind::kErrorsFound, port, known->peer, 0, ledger.stamps().first, past.counter, past.found});
+      events.push_back({EventKind::kErrorsFound, port, known->peer, 0, ledger.stamps().first,
+                        past.counter, past.found});
     }
   }
   return events;

@@ -12,7 +12,8 @@ std::vector<Condition> find_conditions(const FabricSnapshot& snapshot) {
     if (row.port->link.state == PortState::kDown) {
       found.push_back({row.labels.key, Fault::kDown});
     } else if (!row.answering && row.port->link.active()) {
-      found.push_back({row.labels.key, Fault::kPeerSilent, fmt::format("{} does not answer", row.labels.name)});
+      found.push_back(
+          {row.labels.key, Fault::kPeerSilent, fmt::format("{} does not answer", row.labels.name)});
     } else if (!row.labels.peer.known() && is_peer_silent(row, nullptr)) {
       found.push_back({row.labels.key, Fault::kPeerSilent, "the far end has never answered"});
     }
@@ -20,21 +21,26 @@ std::vector<Condition> find_conditions(const FabricSnapshot& snapshot) {
   for (const RegisterNote& note : snapshot.notes) {
     if (!note.saturated) continue;
     const PortLabels& port = snapshot.ports[note.row].labels;
-    found.push_back({port.key, Fault::kRegisterStuck, fmt::format("{} at {}", register_name(note.counter), port.name)});
+    found.push_back({port.key, Fault::kRegisterStuck,
+                     fmt::format("{} at {}", register_name(note.counter), port.name)});
   }
   const LinkFindings& findings = snapshot.findings->findings();
   for (const InactivePort& port : findings.not_active) {
-    found.push_back({port.port.key, Fault::kNotActive, fmt::format("in state {}", name_of(port.state))});
+    found.push_back(
+        {port.port.key, Fault::kNotActive, fmt::format("in state {}", name_of(port.state))});
   }
   for (const DegradedPort& port : findings.degraded) {
-    found.push_back({port.port.key, Fault::kDegraded, fmt::format("{} instead of {}", port.actual, port.expected)});
+    found.push_back({port.port.key, Fault::kDegraded,
+                     fmt::format("{} instead of {}", port.actual, port.expected)});
   }
   for (const CablingMismatch& mismatch : findings.cabling) {
     if (mismatch.kind == MismatchKind::kMissing) continue;
     found.push_back({mismatch.port.key, Fault::kMiscabled,
                      mismatch.kind == MismatchKind::kExtra
                          ? "not in the expected topology"
-                         : fmt::format("{} port {} should lead to {} port {}", mismatch.port.name, mismatch.port.key.port, mismatch.expected_name, mismatch.expected.port)});
+                         : fmt::format("{} port {} should lead to {} port {}", mismatch.port.name,
+                                       mismatch.port.key.port, mismatch.expected_name,
+                                       mismatch.expected.port)});
   }
   return found;
 }

@@ -6,8 +6,8 @@
 
 #include "collectors/health/conditions.h"
 #include "collectors/links/findings_report.h"
-#include "collectors/links/outage_causes.h"
 #include "collectors/links/link_names.h"
+#include "collectors/links/outage_causes.h"
 
 namespace ibfabric {
 namespace {
@@ -23,15 +23,21 @@ bool is_down(const FabricSnapshot& snapshot, const LinkIndex::Link& link) {
 // Lower is worse: the gravest fault, then more drops, more errors, and links between switches.
 auto rank_of(const LinkVerdict& link) {
   double errors = 0;
-  for (const ErrorCount& each : link.history.counted_errors()) errors += static_cast<double>(each.count);
+  for (const ErrorCount& each : link.history.counted_errors())
+    errors += static_cast<double>(each.count);
   const bool to_switch = link.far_node != nullptr && link.far_node->is_switch();
-  return std::tuple(link.history.faults().front().fault, -link.history.counted_drops(), -errors, !to_switch, &link);
+  return std::tuple(link.history.faults().front().fault, -link.history.counted_drops(), -errors,
+                    !to_switch, &link);
 }
 
 }  // namespace
 
-std::shared_ptr<const Verdicts> FabricJudge::judge(const FabricSnapshot& snapshot, std::span<FabricEvent> events, Evidence evidence) {
-  const Standards standards(options_.health, std::max(options_.sweep_interval, snapshot.stats.last_sweep_duration), snapshot.time);
+std::shared_ptr<const Verdicts> FabricJudge::judge(const FabricSnapshot& snapshot,
+                                                   std::span<FabricEvent> events,
+                                                   Evidence evidence) {
+  const Standards standards(options_.health,
+                            std::max(options_.sweep_interval, snapshot.stats.last_sweep_duration),
+                            snapshot.time);
   auto verdicts = std::make_shared<Verdicts>();
   verdicts->cable_serial_numbers = std::move(evidence.cable_serial_numbers);
   follow_topology(snapshot);
@@ -41,15 +47,18 @@ std::shared_ptr<const Verdicts> FabricJudge::judge(const FabricSnapshot& snapsho
   note_waiting(snapshot, standards);
   note_outages(snapshot, standards, *verdicts);
   if (!records_.empty()) {
-    for (const LinkIndex::Machine& machine : index_.machines) note_restarts(snapshot, machine, standards);
+    for (const LinkIndex::Machine& machine : index_.machines)
+      note_restarts(snapshot, machine, standards);
   }
   judge_links(snapshot, standards, *verdicts);
   judge_hosts(snapshot, *verdicts);
 
   for (FabricEvent& event : events) {
     const LinkVerdict* link = verdicts->find(snapshot, event.port);
-    const bool to_host = link != nullptr && link->far_node != nullptr && !link->far_node->is_switch();
-    const bool is_asked_for = event.kind == EventKind::kRepaired || event.kind == EventKind::kCableReplaced;
+    const bool to_host =
+        link != nullptr && link->far_node != nullptr && !link->far_node->is_switch();
+    const bool is_asked_for =
+        event.kind == EventKind::kRepaired || event.kind == EventKind::kCableReplaced;
     event.routine = event.kind == EventKind::kRestarted ||
                     (event.kind == EventKind::kErrorsFound && !is_physical_error(event.counter)) ||
                     (to_host && !is_asked_for && link->history.is_booting(snapshot.time) &&
@@ -67,7 +76,8 @@ void FabricJudge::follow_topology(const FabricSnapshot& snapshot) {
     for (const auto& [guid, node] : index_.topology->nodes) {
       for (const Port& port : node.ports) {
         const PortRow* now = snapshot.find({guid, port.number});
-        if (now != nullptr) waits[static_cast<std::size_t>(now - snapshot.ports.data())] = waits_[row];
+        if (now != nullptr)
+          waits[static_cast<std::size_t>(now - snapshot.ports.data())] = waits_[row];
         ++row;
       }
     }
@@ -85,21 +95,25 @@ void FabricJudge::follow_topology(const FabricSnapshot& snapshot) {
 const LinkIndex::Link* FabricJudge::link_at(const FabricSnapshot& snapshot, PortKey port) const {
   const PortRow* row = snapshot.find(port);
   if (row == nullptr) return nullptr;
-  const std::uint32_t link = index_.link_of_row[static_cast<std::size_t>(row - snapshot.ports.data())];
+  const std::uint32_t link =
+      index_.link_of_row[static_cast<std::size_t>(row - snapshot.ports.data())];
   return link == LinkIndex::kNone ? nullptr : &index_.links[link];
 }
 
-FabricJudge::Record& FabricJudge::record_of(const FabricSnapshot& snapshot, const LinkIndex::Link& link) {
+FabricJudge::Record& FabricJudge::record_of(const FabricSnapshot& snapshot,
+                                            const LinkIndex::Link& link) {
   const PortLabels& near = snapshot.ports[link.near_row].labels;
   return records_.try_emplace(near.key, Record{near.peer}).first->second;
 }
 
-FabricJudge::Record* FabricJudge::find_record(const FabricSnapshot& snapshot, const LinkIndex::Link& link) {
+FabricJudge::Record* FabricJudge::find_record(const FabricSnapshot& snapshot,
+                                              const LinkIndex::Link& link) {
   const auto found = records_.find(snapshot.ports[link.near_row].labels.key);
   return found != records_.end() ? &found->second : nullptr;
 }
 
-void FabricJudge::note_events(const FabricSnapshot& snapshot, std::span<const FabricEvent> events, const Standards& standards) {
+void FabricJudge::note_events(const FabricSnapshot& snapshot, std::span<const FabricEvent> events,
+                              const Standards& standards) {
   for (const FabricEvent& event : events) {
     if (event.kind == EventKind::kFailover) continue;
     // Only a restart of a whole switch says anything of each of its links.
@@ -117,7 +131,8 @@ void FabricJudge::note_events(const FabricSnapshot& snapshot, std::span<const Fa
   }
 }
 
-void FabricJudge::note_conditions(const FabricSnapshot& snapshot, std::vector<Condition> conditions) {
+void FabricJudge::note_conditions(const FabricSnapshot& snapshot,
+                                  std::vector<Condition> conditions) {
   for (Condition& condition : conditions) {
     if (const LinkIndex::Link* link = link_at(snapshot, condition.port)) {
       record_of(snapshot, *link).conditions.push_back(std::move(condition));
@@ -128,7 +143,8 @@ void FabricJudge::note_conditions(const FabricSnapshot& snapshot, std::vector<Co
 void FabricJudge::note_waiting(const FabricSnapshot& snapshot, const Standards& standards) {
   static const CounterId wait = counter_named("transmit_wait_ticks");
   if (wait >= snapshot.columns.size() || snapshot.columns[wait].empty()) {
-    for (std::size_t row = 0; row < waits_.size(); ++row) waits_[row] = {0, snapshot.ports[row].wait_read};
+    for (std::size_t row = 0; row < waits_.size(); ++row)
+      waits_[row] = {0, snapshot.ports[row].wait_read};
     return;
   }
   for (std::uint32_t number = 0; number < waits_.size(); ++number) {
@@ -138,36 +154,45 @@ void FabricJudge::note_waiting(const FabricSnapshot& snapshot, const Standards& 
     const WaitReading before = std::exchange(waits_[number], now);
     const std::optional<std::uint64_t> rate = row.port->link.rate();
     const std::uint32_t position = index_.link_of_row[number];
-    if (before.time == 0 || now.time < before.time || now.ticks < before.ticks || !rate || position == LinkIndex::kNone) continue;
+    if (before.time == 0 || now.time < before.time || now.ticks < before.ticks || !rate ||
+        position == LinkIndex::kNone)
+      continue;
 
     const LinkIndex::Link& link = index_.links[position];
     const double share = wait_share(now.ticks - before.ticks, now.time - before.time, *rate);
     const bool is_high = 100 * share >= standards.options.congestion_percent;
     if (Record* record = is_high ? &record_of(snapshot, link) : find_record(snapshot, link)) {
-      record->history.note_waiting(link.near_row == number ? End::kNear : End::kFar, share, now.time - before.time, standards);
+      record->history.note_waiting(link.near_row == number ? End::kNear : End::kFar, share,
+                                   now.time - before.time, standards);
     }
   }
 }
 
 // An unreachable switch is one fault, however many links it takes with it. So is a link that the
 // expected topology has and that was never seen.
-void FabricJudge::note_outages(const FabricSnapshot& snapshot, const Standards& standards, Verdicts& verdicts) {
+void FabricJudge::note_outages(const FabricSnapshot& snapshot, const Standards& standards,
+                               Verdicts& verdicts) {
   const std::map<Guid, Guid> causes = find_outage_causes(snapshot);
   std::map<Guid, int> links_by_cause;
   for (auto& [end, record] : records_) record.is_cut_off = false;
-  for (const LinkIndex::Link& link : causes.empty() ? std::span<const LinkIndex::Link>() : index_.links) {
-    const std::optional<Guid> cause = outage_cause(causes, snapshot.ports[link.near_row], row_at(snapshot, link.far_row));
+  for (const LinkIndex::Link& link :
+       causes.empty() ? std::span<const LinkIndex::Link>() : index_.links) {
+    const std::optional<Guid> cause =
+        outage_cause(causes, snapshot.ports[link.near_row], row_at(snapshot, link.far_row));
     if (!cause) continue;
     ++links_by_cause[*cause];
     Record& record = record_of(snapshot, link);
     record.is_cut_off = true;
     record.history.note_boot(Excuse::kRestart, standards);
   }
-  for (const auto& [cause, links] : links_by_cause) verdicts.switches.push_back({snapshot.topology->find(cause), links});
+  for (const auto& [cause, links] : links_by_cause)
+    verdicts.switches.push_back({snapshot.topology->find(cause), links});
 
   for (const CablingMismatch& mismatch : snapshot.findings->findings().cabling) {
-    if (mismatch.kind != MismatchKind::kMissing || link_at(snapshot, mismatch.port.key) != nullptr ||
-        link_at(snapshot, mismatch.expected) != nullptr) continue;
+    if (mismatch.kind != MismatchKind::kMissing ||
+        link_at(snapshot, mismatch.port.key) != nullptr ||
+        link_at(snapshot, mismatch.expected) != nullptr)
+      continue;
     Record& record = records_[mismatch.port.key];
     record.far_end = mismatch.expected;
     record.missing = &mismatch;
@@ -175,8 +200,10 @@ void FabricJudge::note_outages(const FabricSnapshot& snapshot, const Standards& 
   }
 }
 
-// A machine has restarted if all of its links dropped together. One whose other links stayed up has not.
-void FabricJudge::note_restarts(const FabricSnapshot& snapshot, const LinkIndex::Machine& machine, const Standards& standards) {
+// A machine has restarted if all of its links dropped together. One whose other links stayed up has
+// not.
+void FabricJudge::note_restarts(const FabricSnapshot& snapshot, const LinkIndex::Machine& machine,
+                                const Standards& standards) {
   const UnixMillis recently = standards.now - 2 * standards.settle;
   std::vector<Record*> disturbed;
   std::size_t down = 0;
@@ -185,13 +212,16 @@ void FabricJudge::note_restarts(const FabricSnapshot& snapshot, const LinkIndex:
     const LinkIndex::Link& link = index_.links[position];
     Record* record = find_record(snapshot, link);
     const bool has_dropped = record != nullptr && record->history.has_dropped_since(recently);
-    if (record == nullptr || (!has_dropped && !is_down(snapshot, link) && !record->has_restarted_end)) return;
+    if (record == nullptr ||
+        (!has_dropped && !is_down(snapshot, link) && !record->has_restarted_end))
+      return;
     down += is_down(snapshot, link) ? 1 : 0;
     long_down += is_down(snapshot, link) && !has_dropped ? 1 : 0;
     disturbed.push_back(record);
   }
   const bool is_off = down == machine.links.size() && !machine.node->is_switch();
-  const bool is_sure = machine.links.size() - long_down >= 2 || std::ranges::any_of(disturbed, &Record::has_restarted_end);
+  const bool is_sure = machine.links.size() - long_down >= 2 ||
+                       std::ranges::any_of(disturbed, &Record::has_restarted_end);
   for (Record* record : disturbed) {
     if (is_sure || is_off) {
       record->history.note_boot(is_sure ? Excuse::kRestart : Excuse::kMaybeRestart, standards);
@@ -213,7 +243,8 @@ bool FabricJudge::has_left_plan(PortKey end, Record& record) const {
   return record.was_planned;
 }
 
-void FabricJudge::judge_links(const FabricSnapshot& snapshot, const Standards& standards, Verdicts& verdicts) {
+void FabricJudge::judge_links(const FabricSnapshot& snapshot, const Standards& standards,
+                              Verdicts& verdicts) {
   for (auto entry = records_.begin(); entry != records_.end();) {
     Record& record = entry->second;
     const LinkIndex::Link* link = link_at(snapshot, entry->first);
@@ -221,24 +252,29 @@ void FabricJudge::judge_links(const FabricSnapshot& snapshot, const Standards& s
     const PortRow* far = link != nullptr ? row_at(snapshot, link->far_row) : nullptr;
     const CablingMismatch* missing = std::exchange(record.missing, nullptr);
     PortLabels labels = near != nullptr ? near->labels : PortLabels();
-    if (missing != nullptr) labels = {entry->first, missing->expected, missing->port.name, missing->expected_name};
-    const bool is_unplanned = has_left_plan(entry->first, record) && link != nullptr && is_down(snapshot, *link);
+    if (missing != nullptr)
+      labels = {entry->first, missing->expected, missing->port.name, missing->expected_name};
+    const bool is_unplanned =
+        has_left_plan(entry->first, record) && link != nullptr && is_down(snapshot, *link);
     if (is_unplanned) unplanned_.push_back(entry->first);
 
     const std::vector<Condition> conditions = std::exchange(record.conditions, {});
     record.has_restarted_end = false;
-    record.history.judge({.is_settled = near != nullptr && near->port->link.active() && near->answering && far != nullptr && far->answering,
-                          .is_fast = near != nullptr && is_fast_link(near->port->link.rate().value_or(0)),
-                          .conditions = conditions,
-                          .names = {labels.name, labels.peer_name}},
-                         standards);
+    record.history.judge(
+        {.is_settled = near != nullptr && near->port->link.active() && near->answering &&
+                       far != nullptr && far->answering,
+         .is_fast = near != nullptr && is_fast_link(near->port->link.rate().value_or(0)),
+         .conditions = conditions,
+         .names = {labels.name, labels.peer_name}},
+        standards);
     if (!labels.key.known() || is_unplanned || record.history.is_blank(standards.now)) {
       entry = records_.erase(entry);
       continue;
     }
     const Node* node = snapshot.topology->find(labels.key.guid);
     const Node* far_node = snapshot.topology->find(labels.peer.guid);
-    verdicts.links.push_back({labels, node, far_node, host_of_link(node, far_node), record.history, record.is_cut_off});
+    verdicts.links.push_back(
+        {labels, node, far_node, host_of_link(node, far_node), record.history, record.is_cut_off});
     ++entry;
   }
 
@@ -253,13 +289,15 @@ void FabricJudge::judge_links(const FabricSnapshot& snapshot, const Standards& s
 void FabricJudge::judge_hosts(const FabricSnapshot& snapshot, Verdicts& verdicts) const {
   std::vector<const LinkVerdict*> by_link(index_.links.size());
   for (const LinkVerdict& verdict : verdicts.links) {
-    if (const LinkIndex::Link* link = link_at(snapshot, verdict.labels.key)) by_link[static_cast<std::size_t>(link - index_.links.data())] = &verdict;
+    if (const LinkIndex::Link* link = link_at(snapshot, verdict.labels.key))
+      by_link[static_cast<std::size_t>(link - index_.links.data())] = &verdict;
   }
   const auto worst_harm = [](const LinkVerdict* link) {
     const auto harms = [](const LinkFault& each) { return spec_of(each.fault).harms_jobs; };
     if (link == nullptr) return kFaults.size();
     const auto found = std::ranges::find_if(link->history.faults(), harms);
-    return found == link->history.faults().end() ? kFaults.size() : static_cast<std::size_t>(found->fault);
+    return found == link->history.faults().end() ? kFaults.size()
+                                                 : static_cast<std::size_t>(found->fault);
   };
   for (const LinkIndex::Machine& machine : index_.machines) {
     if (machine.node->is_switch() || machine.node->type == NodeType::kUnknown) continue;
@@ -278,17 +316,19 @@ void FabricJudge::judge_hosts(const FabricSnapshot& snapshot, Verdicts& verdicts
 }
 
 bool FabricJudge::keeps(PortKey port, PortKey peer) const {
-  return std::ranges::any_of(std::array{std::pair(port, peer), std::pair(peer, port)}, [&](const auto& ends) {
-    const auto found = records_.find(ends.first);
-    return found != records_.end() && found->second.far_end == ends.second &&
-           (found->second.is_cut_off || found->second.history.has(Fault::kDown));
-  });
+  return std::ranges::any_of(
+      std::array{std::pair(port, peer), std::pair(peer, port)}, [&](const auto& ends) {
+        const auto found = records_.find(ends.first);
+        return found != records_.end() && found->second.far_end == ends.second &&
+               (found->second.is_cut_off || found->second.history.has(Fault::kDown));
+      });
 }
 
 void FabricJudge::encode(MessageWriter& out) const {
   for (const auto& [end, record] : records_) {
     MessageWriter entry(out, 1);
-    entry.numbers(end.guid, end.port, record.far_end.guid, record.far_end.port, record.is_cut_off, record.was_planned);
+    entry.numbers(end.guid, end.port, record.far_end.guid, record.far_end.port, record.is_cut_off,
+                  record.was_planned);
     MessageWriter history(entry, 7);
     record.history.encode(history);
   }
@@ -296,8 +336,11 @@ void FabricJudge::encode(MessageWriter& out) const {
 
 void FabricJudge::decode(const Message& in) {
   in.for_each(1, [&](const Message& entry) {
-    records_[{entry.number(1), entry.number<PortNumber>(2)}] = {{entry.number(3), entry.number<PortNumber>(4)},
-        LinkHistory::decode(entry.message(7)), entry.number<bool>(5), entry.number<bool>(6)};
+    records_[{entry.number(1), entry.number<PortNumber>(2)}] = {
+        {entry.number(3), entry.number<PortNumber>(4)},
+        LinkHistory::decode(entry.message(7)),
+        entry.number<bool>(5),
+        entry.number<bool>(6)};
   });
 }
 

@@ -18,7 +18,8 @@ class FabricJudge {
   explicit FabricJudge(const MonitorOptions& options) : options_(options) {}
 
   // Marks the events that are routine.
-  std::shared_ptr<const Verdicts> judge(const FabricSnapshot& snapshot, std::span<FabricEvent> events, Evidence evidence);
+  std::shared_ptr<const Verdicts> judge(const FabricSnapshot& snapshot,
+                                        std::span<FabricEvent> events, Evidence evidence);
 
   // A link that is broken stays, however long it has been down. `peer` is its other end.
   bool keeps(PortKey port, PortKey peer) const;
@@ -49,11 +50,13 @@ class FabricJudge {
   const LinkIndex::Link* link_at(const FabricSnapshot& snapshot, PortKey port) const;
   Record& record_of(const FabricSnapshot& snapshot, const LinkIndex::Link& link);
   Record* find_record(const FabricSnapshot& snapshot, const LinkIndex::Link& link);
-  void note_events(const FabricSnapshot& snapshot, std::span<const FabricEvent> events, const Standards& standards);
+  void note_events(const FabricSnapshot& snapshot, std::span<const FabricEvent> events,
+                   const Standards& standards);
   void note_conditions(const FabricSnapshot& snapshot, std::vector<Condition> conditions);
   void note_waiting(const FabricSnapshot& snapshot, const Standards& standards);
   void note_outages(const FabricSnapshot& snapshot, const Standards& standards, Verdicts& verdicts);
-  void note_restarts(const FabricSnapshot& snapshot, const LinkIndex::Machine& machine, const Standards& standards);
+  void note_restarts(const FabricSnapshot& snapshot, const LinkIndex::Machine& machine,
+                     const Standards& standards);
   bool has_left_plan(PortKey end, Record& record) const;
   void judge_links(const FabricSnapshot& snapshot, const Standards& standards, Verdicts& verdicts);
   void judge_hosts(const FabricSnapshot& snapshot, Verdicts& verdicts) const;

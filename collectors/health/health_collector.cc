@@ -7,39 +7,48 @@
 namespace ibfabric {
 namespace {
 
-constexpr MetricSpec health_spec(std::string_view name, std::string_view labels, std::string_view help,
-                                 Profiles profiles = Profiles::kBoth) {
+constexpr MetricSpec health_spec(std::string_view name, std::string_view labels,
+                                 std::string_view help, Profiles profiles = Profiles::kBoth) {
   return {name, MetricType::kGauge, &kHealthCollector, labels, help, profiles};
 }
 
 constexpr MetricSpec kLinkFault = health_spec(
-    "infiniband_link_fault", "node_name,node_type,remote_node_name,remote_node_type,host,panel,remote_panel,fault",
+    "infiniband_link_fault",
+    "node_name,node_type,remote_node_name,remote_node_type,host,panel,remote_panel,fault",
     "Present for each fault of a link, from the same end as infiniband_link_info.");
 constexpr MetricSpec kLinkVerdict = health_spec(
     "infiniband_link_verdict",
-    "node_name,node_type,remote_node_name,remote_node_type,host,panel,remote_panel,fault,faults,action,serial_number",
+    "node_name,node_type,remote_node_name,remote_node_type,host,panel,remote_panel,fault,faults,"
+    "action,serial_number",
     "Present once for a link that has faults: the worst, all of them, what to do, and its cable.");
-constexpr MetricSpec kLinkDrops = health_spec(
-    "infiniband_link_recent_drops", "", "Drops within the flap window that no reboot explains, where there are any.");
-constexpr MetricSpec kRecentErrors = health_spec(
-    "infiniband_port_recent_errors", "counter",
-    "Errors within the error window, and discards within 15 minutes, that no drop explains, where there are any.");
+constexpr MetricSpec kLinkDrops =
+    health_spec("infiniband_link_recent_drops", "",
+                "Drops within the flap window that no reboot explains, where there are any.");
+constexpr MetricSpec kRecentErrors =
+    health_spec("infiniband_port_recent_errors", "counter",
+                "Errors within the error window, and discards within 15 minutes, that no drop "
+                "explains, where there are any.");
 constexpr MetricSpec kErrorsFound = health_spec(
-    "infiniband_port_errors_found", "counter", "What an error register held at its first reading, where that was not 0.", Profiles::kFull);
+    "infiniband_port_errors_found", "counter",
+    "What an error register held at its first reading, where that was not 0.", Profiles::kFull);
 constexpr MetricSpec kSwitchUnreachable = health_spec(
     "infiniband_switch_unreachable", "guid,node_name",
     "The links that an unreachable switch takes with it. Switches behind it have no series.");
-constexpr MetricSpec kHostLinks = health_spec(
-    "infiniband_host_links", "host,state", "A host's links that are healthy, faulty and down.");
-constexpr MetricSpec kHostOff = health_spec(
-    "infiniband_host_off", "guid,host", "Present while all of a host's links are down, and no switch explains that. The GUID is its first adapter's.");
-constexpr MetricSpec kHostPortFault = health_spec(
-    "infiniband_host_port_fault", "device,port,guid,fault", "Present for each fault of one of this host's own ports, from sysfs.");
+constexpr MetricSpec kHostLinks = health_spec("infiniband_host_links", "host,state",
+                                              "A host's links that are healthy, faulty and down.");
+constexpr MetricSpec kHostOff =
+    health_spec("infiniband_host_off", "guid,host",
+                "Present while all of a host's links are down, and no switch explains that. The "
+                "GUID is its first adapter's.");
+constexpr MetricSpec kHostPortFault =
+    health_spec("infiniband_host_port_fault", "device,port,guid,fault",
+                "Present for each fault of one of this host's own ports, from sysfs.");
 constexpr MetricSpec kHostPortVerdict = health_spec(
     "infiniband_host_port_verdict", "device,port,guid,fault,faults,action",
     "Present once for such a port that has faults: the worst, all of them, and what to do.");
-constexpr std::array kHealthSpecs = {kLinkFault, kLinkVerdict, kLinkDrops, kRecentErrors, kErrorsFound,
-                                     kSwitchUnreachable, kHostLinks, kHostOff, kHostPortFault, kHostPortVerdict};
+constexpr std::array kHealthSpecs = {kLinkFault,     kLinkVerdict,       kLinkDrops, kRecentErrors,
+                                     kErrorsFound,   kSwitchUnreachable, kHostLinks, kHostOff,
+                                     kHostPortFault, kHostPortVerdict};
 
 constexpr std::uint64_t kHolds = 1;
 
@@ -65,7 +74,8 @@ class HealthReport final : public Report {
           std::vector<Label> labels = names.labels();
           labels.push_back({"fault", spec_of(fault.fault).name});
           if (spec == &kLinkVerdict) {
-            labels.insert(labels.end(), {{"faults", all}, {"action", spec_of(fault.fault).action},
+            labels.insert(labels.end(), {{"faults", all},
+                                         {"action", spec_of(fault.fault).action},
                                          {"serial_number", verdicts_.serial_number(link->labels)}});
           }
           sink.port_sample(link->labels, labels, kHolds);
@@ -87,28 +97,33 @@ class HealthReport final : public Report {
         const PortLabels& near = link.labels;
         const PortLabels far{near.peer, near.key, near.peer_name, near.name};
         for (const auto& [end, counter, count] : link.history.counted_errors()) {
-          sink.port_sample(end == End::kNear ? near : far, {{"counter", register_name(counter)}}, count);
+          sink.port_sample(end == End::kNear ? near : far, {{"counter", register_name(counter)}},
+                           count);
         }
       }
     }
     if (!sink.family(kErrorsFound)) return;
     for (const RegisterNote& note : snapshot_->notes) {
       if (note.found == 0) continue;
-      sink.port_sample(snapshot_->ports[note.row].labels, {{"counter", register_name(note.counter)}}, note.found);
+      sink.port_sample(snapshot_->ports[note.row].labels,
+                       {{"counter", register_name(note.counter)}}, note.found);
     }
   }
 
   void write_machines(MetricSink& sink) const {
     if (sink.family(kSwitchUnreachable)) {
       for (const auto& [node, links] : verdicts_.switches) {
-        sink.node_sample(node->guid, {{"node_name", node->name}}, static_cast<std::uint64_t>(links));
+        sink.node_sample(node->guid, {{"node_name", node->name}},
+                         static_cast<std::uint64_t>(links));
       }
     }
     if (sink.family(kHostLinks)) {
       for (const HostVerdict& host : verdicts_.hosts) {
         if (host.node->host.empty()) continue;
-        for (const auto& [state, links] : {std::pair("healthy", host.healthy), {"faulty", host.faulty}, {"down", host.down}}) {
-          sink.sample({{"host", host.node->host}, {"state", state}}, static_cast<std::uint64_t>(links));
+        for (const auto& [state, links] :
+             {std::pair("healthy", host.healthy), {"faulty", host.faulty}, {"down", host.down}}) {
+          sink.sample({{"host", host.node->host}, {"state", state}},
+                      static_cast<std::uint64_t>(links));
         }
       }
     }
@@ -133,8 +148,12 @@ class HostHealthReport final : public Report {
         const std::string guid = port.guid != 0 ? format_guid(port.guid) : "";
         const std::string all = port.history.fault_names();
         for (const LinkFault& fault : port.history.faults()) {
-          const std::array<Label, 6> labels = {{{"device", port.device}, {"port", port.port}, {"guid", guid},
-              {"fault", spec_of(fault.fault).name}, {"faults", all}, {"action", spec_of(fault.fault).action}}};
+          const std::array<Label, 6> labels = {{{"device", port.device},
+                                                {"port", port.port},
+                                                {"guid", guid},
+                                                {"fault", spec_of(fault.fault).name},
+                                                {"faults", all},
+                                                {"action", spec_of(fault.fault).action}}};
           sink.sample(Labels(labels.data(), spec->label_names().size()), kHolds);
           if (spec == &kHostPortVerdict) break;
         }

@@ -14,16 +14,17 @@ namespace ibfabric {
 class HostJudge {
  public:
   // The readings must have their totals. Returns the ports that have faults.
-  std::vector<HostPortVerdict> judge(const std::vector<DeviceReading>& devices, const Standards& standards);
+  std::vector<HostPortVerdict> judge(const std::vector<DeviceReading>& devices,
+                                     const Standards& standards);
 
-  // Both take a device's name, and a port's number or else an empty string. They return how many
-  // ports that concerned.
-  std::size_t mark_repaired(std::string_view device, std::string_view port, const Standards& standards);
-  std::size_t forget(std::string_view device, std::string_view port);
+  // Both take a device's name, and a port's number or else an empty string.
+  void mark_repaired(std::string_view device, std::string_view port, const Standards& standards);
+  void forget(std::string_view device, std::string_view port);
 
   template <class IsWatched>
   void keep_only(const IsWatched& is_watched) {
-    std::erase_if(records_, [&](const auto& entry) { return !is_watched(entry.second.port.device); });
+    std::erase_if(records_,
+                  [&](const auto& entry) { return !is_watched(entry.second.port.device); });
   }
 
   // Their fields of the message HostState, in docs/state.proto.
@@ -41,7 +42,8 @@ class HostJudge {
     std::vector<Condition> conditions;
   };
 
-  static void note_counters(Record& record, const DeviceReading& device, bool is_new, const Standards& standards);
+  static void note_counters(Record& record, const DeviceReading& device, bool is_new,
+                            const Standards& standards);
   static void note_state(Record& record, const HostPort& port, const Standards& standards);
 
   // By GUID, or by name where there is none, and then by port.

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 #include <utility>
-#include <map>
 
-#include "collectors/counting/register.h"
+#include "collectors/counting/running_total.h"
 
 namespace ibfabric {
 namespace {
@@ -48,7 +48,8 @@ std::string describe(std::span<const ErrorCount> counts, const LinkState& state)
   for (const auto& [end, counter, count] : counts) {
     std::string name(counter_table()[counter].name);
     std::ranges::replace(name, '_', ' ');
-    if (count == 1) name = counter == kRecoveries ? "link error recovery" : name.substr(0, name.size() - 1);
+    if (count == 1)
+      name = counter == kRecoveries ? "link error recovery" : name.substr(0, name.size() - 1);
     text += fmt::format("{}{} {} at {}", text.empty() ? "" : ", ", count, name,
                         state.names[static_cast<std::size_t>(end)]);
   }
@@ -63,7 +64,8 @@ bool is_physical_error(CounterId counter) {
 }
 
 double wait_share(std::uint64_t ticks, UnixMillis elapsed, std::uint64_t bytes_per_second) {
-  const double capacity = static_cast<double>(bytes_per_second) * static_cast<double>(elapsed) / 1000;
+  const double capacity =
+      static_cast<double>(bytes_per_second) * static_cast<double>(elapsed) / 1000;
   return std::min(1.0, 8 * static_cast<double>(ticks) / capacity);
 }
 
@@ -81,7 +83,8 @@ void LinkHistory::note(const FabricEvent& event, End end, const Standards& stand
     const std::uint64_t full = counter_table()[counter].narrow.bits.highest();
     const auto many = std::min(full, static_cast<std::uint64_t>(standards.options.old_errors));
     if (!is_physical_error(counter) || event.increase < many) return;
-    std::erase_if(old_errors_, [&](const ErrorCount& old) { return old.end == end && old.counter == counter; });
+    std::erase_if(old_errors_,
+                  [&](const ErrorCount& old) { return old.end == end && old.counter == counter; });
     old_errors_.push_back({end, counter, event.increase});
   } else if (event.kind == EventKind::kLinkDown) {
     note_drops(kSeenInTopology, 1, standards);
@@ -103,7 +106,9 @@ void LinkHistory::note(const FabricEvent& event, End end, const Standards& stand
 void LinkHistory::note_drops(std::size_t source, std::uint64_t count, const Standards& standards) {
   const std::uint64_t known = std::ranges::max(drops_reported_);
   drops_reported_[source] += std::min<std::uint64_t>(count, kMostDrops);
-  const Excuse excuse = is_booting(standards.now) && boot_excuse_ == Excuse::kRestart ? Excuse::kRestart : Excuse::kNone;
+  const Excuse excuse = is_booting(standards.now) && boot_excuse_ == Excuse::kRestart
+                            ? Excuse::kRestart
+                            : Excuse::kNone;
   const std::uint64_t news = std::ranges::max(drops_reported_) - known;
   drops_.insert(drops_.end(), news, {standards.now, excuse});
   if (drops_.size() > kMostDrops) drops_.erase(drops_.begin(), drops_.end() - kMostDrops);
@@ -133,10 +138,12 @@ void LinkHistory::note_boot(Excuse excuse, const Standards& standards) {
   excuse_drops(boot_excuse_);
 }
 
-void LinkHistory::note_waiting(End end, double share, UnixMillis elapsed, const Standards& standards) {
+void LinkHistory::note_waiting(End end, double share, UnixMillis elapsed,
+                               const Standards& standards) {
   const bool at_once = standards.options.hold == Duration();
   double& average = wait_shares_[static_cast<std::size_t>(end)];
-  average += (share - average) * (at_once ? 1 : -std::expm1(-static_cast<double>(elapsed) / kWaitAverageMillis));
+  average += (share - average) *
+             (at_once ? 1 : -std::expm1(-static_cast<double>(elapsed) / kWaitAverageMillis));
   if (400 * std::max(share, average) < standards.options.congestion_percent) average = 0;
 }
 
@@ -148,7 +155,7 @@ void LinkHistory::remember(const FabricEvent& event, End end) {
     if (last->kind != EventKind::kErrors) break;
     if (!same || last->end != end) continue;
     last->time = event.before;
-    last->increase = Register::saturating_add(last->increase, event.increase);
+    last->increase = RunningTotal::saturating_add(last->increase, event.increase);
     return;
   }
   if (events_.size() >= kMostEvents) events_.erase(events_.begin());
@@ -167,13 +174,16 @@ void LinkHistory::settle_errors(bool beside_drop, const Standards& standards) {
     const bool discards = errors.counter == kDiscards;
     const UnixMillis window = discards ? kDiscardWindow : to_millis(standards.options.error_window);
     if (errors.time <= standards.now - window) continue;
-    const UnixMillis width = discards ? kMinute : std::max(window / kErrorBucketsPerWindow, UnixMillis{1});
-    const auto bucket = [&](const Errors& each) { return std::tuple(each.time / width, each.end, each.counter, each.standing); };
+    const UnixMillis width =
+        discards ? kMinute : std::max(window / kErrorBucketsPerWindow, UnixMillis{1});
+    const auto bucket = [&](const Errors& each) {
+      return std::tuple(each.time / width, each.end, each.counter, each.standing);
+    };
     const auto same = std::ranges::find(kept.rbegin(), kept.rend(), bucket(errors), bucket);
     if (same == kept.rend()) {
       kept.push_back(errors);
     } else {
-      same->count = Register::saturating_add(same->count, errors.count);
+      same->count = RunningTotal::saturating_add(same->count, errors.count);
     }
   }
   errors_ = std::move(kept);
@@ -182,13 +192,15 @@ void LinkHistory::settle_errors(bool beside_drop, const Standards& standards) {
 void LinkHistory::count_drops(const Standards& standards) {
   const UnixMillis oldest = standards.now - to_millis(standards.options.flap_window);
   std::erase_if(drops_, [&](const Drop& drop) { return drop.time <= oldest; });
-  std::erase_if(events_, [&](const LinkEvent& event) { return event.time <= oldest && faults_.empty(); });
+  std::erase_if(events_,
+                [&](const LinkEvent& event) { return event.time <= oldest && faults_.empty(); });
   // The host's other links get time to drop too.
   const UnixMillis newest = standards.now - to_millis(standards.options.hold);
   counted_drops_ = 0;
   std::array<int, 3> allowed = kExcusedDrops;
   for (const Drop& drop : drops_) {
-    if (drop.time <= newest && allowed[static_cast<std::size_t>(drop.excuse)]-- <= 0) ++counted_drops_;
+    if (drop.time <= newest && allowed[static_cast<std::size_t>(drop.excuse)]-- <= 0)
+      ++counted_drops_;
   }
 }
 
@@ -196,9 +208,10 @@ void LinkHistory::count_drops(const Standards& standards) {
 std::vector<ErrorCount> LinkHistory::counted_errors() const {
   std::map<std::pair<End, CounterId>, std::uint64_t> sums;
   for (const Errors& errors : errors_) {
-    if (errors.standing == Standing::kCounted || (errors.standing == Standing::kBesideDrop && has(Fault::kFlapping))) {
+    if (errors.standing == Standing::kCounted ||
+        (errors.standing == Standing::kBesideDrop && has(Fault::kFlapping))) {
       std::uint64_t& sum = sums[{errors.end, errors.counter}];
-      sum = Register::saturating_add(sum, errors.count);
+      sum = RunningTotal::saturating_add(sum, errors.count);
     }
   }
   std::vector<ErrorCount> counts;
@@ -213,18 +226,22 @@ void LinkHistory::find_error_faults(const LinkState& state, const Standards& sta
   std::vector<ErrorCount> counts = counted_errors();
   std::erase_if(counts, [](const ErrorCount& each) { return each.counter == kDiscards; });
   const auto is_too_many = [&](const ErrorCount& each) {
-    return each.count >= static_cast<std::uint64_t>(error_threshold(each.counter, state.is_fast, options));
+    return each.count >=
+           static_cast<std::uint64_t>(error_threshold(each.counter, state.is_fast, options));
   };
-  if (std::ranges::any_of(counts, is_too_many)) found.push_back({Fault::kErrors, 0, describe(counts, state)});
+  if (std::ranges::any_of(counts, is_too_many))
+    found.push_back({Fault::kErrors, 0, describe(counts, state)});
   if (!old_errors_.empty()) found.push_back({Fault::kOldErrors, 0, describe(old_errors_, state)});
 
   // Rerouting around a lost link discards packets elsewhere too, but only for a moment.
   std::set<UnixMillis> minutes;
   for (const Errors& errors : errors_) {
-    if (errors.counter == kDiscards && errors.standing == Standing::kCounted) minutes.insert(errors.time / kMinute);
+    if (errors.counter == kDiscards && errors.standing == Standing::kCounted)
+      minutes.insert(errors.time / kMinute);
   }
   if (std::ssize(minutes) >= options.discard_minutes) {
-    found.push_back({Fault::kDiscards, 0, fmt::format("in {} of the last 15 minutes", minutes.size())});
+    found.push_back(
+        {Fault::kDiscards, 0, fmt::format("in {} of the last 15 minutes", minutes.size())});
   }
 }
 
@@ -237,16 +254,22 @@ void LinkHistory::judge(const LinkState& state, const Standards& standards) {
   count_drops(standards);
 
   std::vector<LinkFault> found;
-  for (const Condition& condition : state.conditions) found.push_back({condition.fault, 0, condition.detail});
+  for (const Condition& condition : state.conditions)
+    found.push_back({condition.fault, 0, condition.detail});
   if (counted_drops_ >= options.flaps) {
-    found.push_back({Fault::kFlapping, 0, fmt::format("{} drop{}", counted_drops_, counted_drops_ == 1 ? "" : "s")});
+    found.push_back({Fault::kFlapping, 0,
+                     fmt::format("{} drop{}", counted_drops_, counted_drops_ == 1 ? "" : "s")});
     if (!has(Fault::kFlapping)) faults_.push_back({Fault::kFlapping, standards.now});
   }
   find_error_faults(state, standards, found);
   if (!state.is_settled) wait_shares_ = {};
   const auto* const worst = std::ranges::max_element(wait_shares_);
   if (100 * *worst >= options.congestion_percent) {
-    found.push_back({Fault::kCongested, 0, fmt::format("{} loses {:.0f}% to waiting", state.names[static_cast<std::size_t>(worst - wait_shares_.begin())], 100 * *worst)});
+    found.push_back(
+        {Fault::kCongested, 0,
+         fmt::format("{} loses {:.0f}% to waiting",
+                     state.names[static_cast<std::size_t>(worst - wait_shares_.begin())],
+                     100 * *worst)});
   }
   if (map_changed_ <= standards.now - to_millis(options.error_window)) map_changed_ = 0;
   if (map_changed_ != 0) found.push_back({Fault::kSl2vlChanged});
@@ -266,20 +289,23 @@ void LinkHistory::adopt(std::vector<LinkFault> found, const Standards& standards
     const auto known = std::ranges::find(before, fault.fault, &LinkFault::fault);
     fault.since = known != before.end() ? known->since : standards.now;
     const bool is_young = standards.now - fault.since < to_millis(standards.options.hold);
-    const bool is_part_of_boot = is_booting(standards.now) && fault.since > boot_began_ - kLongestShutdown;
-    (is_state(fault.fault) && (is_young || is_part_of_boot) ? pending_ : faults_).push_back(std::move(fault));
+    const bool is_part_of_boot =
+        is_booting(standards.now) && fault.since > boot_began_ - kLongestShutdown;
+    (is_state(fault.fault) && (is_young || is_part_of_boot) ? pending_ : faults_)
+        .push_back(std::move(fault));
   }
 }
 
 std::string LinkHistory::fault_names() const {
   std::string names;
-  for (const LinkFault& fault : faults_) names.append(names.empty() ? "" : ",").append(spec_of(fault.fault).name);
+  for (const LinkFault& fault : faults_)
+    names.append(names.empty() ? "" : ",").append(spec_of(fault.fault).name);
   return names;
 }
 
 bool LinkHistory::is_blank(UnixMillis now) const {
-  return faults_.empty() && pending_.empty() && drops_.empty() && errors_.empty() && events_.empty() &&
-         !is_booting(now) && !is_waiting(End::kNear) && !is_waiting(End::kFar);
+  return faults_.empty() && pending_.empty() && drops_.empty() && errors_.empty() &&
+         events_.empty() && !is_booting(now) && !is_waiting(End::kNear) && !is_waiting(End::kFar);
 }
 
 }  // namespace ibfabric

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <span>
 #include <string>
 #include <vector>
-#include <algorithm>
 
 #include "collectors/counting/counter_table.h"
 #include "collectors/health/evidence.h"
@@ -16,11 +16,14 @@ namespace ibfabric {
 // The thresholds, at one moment.
 struct Standards {
   Standards(const HealthOptions& health, Duration sweep_interval, UnixMillis time)
-      : options(health), now(time), settle(to_millis(std::max(2 * health.hold, 4 * sweep_interval))) {}
+      : options(health),
+        now(time),
+        settle(to_millis(std::max(2 * health.hold, 4 * sweep_interval))) {}
 
   const HealthOptions& options;
   UnixMillis now;
-  UnixMillis settle;  // How long after a drop a link is still training, and its drop being reported.
+  UnixMillis
+      settle;  // How long after a drop a link is still training, and its drop being reported.
 };
 
 // The end that stands for the link, and the other.
@@ -85,7 +88,9 @@ class LinkHistory {
   std::vector<ErrorCount> counted_errors() const;
   const std::vector<LinkEvent>& events() const { return events_; }  // Oldest first.
   bool is_booting(UnixMillis now) const { return now < boot_ends_; }
-  bool has_dropped_since(UnixMillis time) const { return !drops_.empty() && drops_.back().time >= time; }
+  bool has_dropped_since(UnixMillis time) const {
+    return !drops_.empty() && drops_.back().time >= time;
+  }
   bool is_waiting(End end) const { return wait_shares_[static_cast<std::size_t>(end)] != 0; }
   // There is nothing to remember.
   bool is_blank(UnixMillis now) const;
@@ -110,7 +115,8 @@ class LinkHistory {
   void remember(const FabricEvent& event, End end);
   void settle_errors(bool beside_drop, const Standards& standards);
   void count_drops(const Standards& standards);
-  void find_error_faults(const LinkState& state, const Standards& standards, std::vector<LinkFault>& found) const;
+  void find_error_faults(const LinkState& state, const Standards& standards,
+                         std::vector<LinkFault>& found) const;
   void adopt(std::vector<LinkFault> found, const Standards& standards);
 
   std::vector<Drop> drops_;  // Oldest first.

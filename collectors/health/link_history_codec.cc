@@ -31,8 +31,10 @@ std::optional<ErrorCount> decode_count(const Message& in) {
 }  // namespace
 
 void LinkHistory::encode(MessageWriter& out) const {
-  out.numbers(drops_reported_[0], drops_reported_[1], drops_reported_[2], last_unsettled_, boot_began_, boot_ends_,
-              boot_excuse_, map_changed_, std::llround(wait_shares_[0] * kMillionths), std::llround(wait_shares_[1] * kMillionths));
+  out.numbers(drops_reported_[0], drops_reported_[1], drops_reported_[2], last_unsettled_,
+              boot_began_, boot_ends_, boot_excuse_, map_changed_,
+              std::llround(wait_shares_[0] * kMillionths),
+              std::llround(wait_shares_[1] * kMillionths));
   for (const Drop& drop : drops_) MessageWriter(out, 11).numbers(drop.time, drop.excuse);
   for (const Errors& errors : errors_) {
     MessageWriter entry(out, 12);
@@ -40,7 +42,8 @@ void LinkHistory::encode(MessageWriter& out) const {
     entry.number(4, errors.time);
     entry.number(5, errors.standing);
   }
-  for (const ErrorCount& errors : old_errors_) out.message(13, [&](MessageWriter& entry) { encode_count(entry, errors); });
+  for (const ErrorCount& errors : old_errors_)
+    out.message(13, [&](MessageWriter& entry) { encode_count(entry, errors); });
   for (const LinkEvent& event : events_) {
     MessageWriter entry(out, 14);
     encode_count(entry, {event.end, event.counter, event.increase});
@@ -67,7 +70,8 @@ LinkHistory LinkHistory::decode(const Message& in) {
   history.boot_ends_ = time(in, 6);
   history.boot_excuse_ = in.enumerator(7, Excuse::kRestart);
   history.map_changed_ = time(in, 8);
-  history.wait_shares_ = {in.number(9, 1'000'000) / kMillionths, in.number(10, 1'000'000) / kMillionths};
+  history.wait_shares_ = {in.number(9, 1'000'000) / kMillionths,
+                          in.number(10, 1'000'000) / kMillionths};
   in.for_each(11, [&](const Message& drop) {
     history.drops_.push_back({time(drop, 1), drop.enumerator(2, Excuse::kRestart)});
   });
@@ -83,7 +87,8 @@ LinkHistory LinkHistory::decode(const Message& in) {
     const auto count = decode_count(entry);
     const auto kind = position_of(entry.text(6), kEventKindNames, std::identity());
     if (!count || !kind) return;
-    history.events_.push_back({static_cast<EventKind>(*kind), count->end, count->counter, time(entry, 4), count->count, std::string(entry.text(7))});
+    history.events_.push_back({static_cast<EventKind>(*kind), count->end, count->counter,
+                               time(entry, 4), count->count, std::string(entry.text(7))});
   });
   // Only their times are kept: the next judgement finds those that still hold.
   in.for_each(15, [&](const Message& entry) {

@@ -22,7 +22,8 @@ LinkIndex::LinkIndex(const FabricSnapshot& snapshot)
     const std::uint32_t link = link_of_row[row_number(&row)];
     if (link == kNone) continue;
     const Node& node = *row.node;
-    const auto [position, is_new] = positions.try_emplace({node.host, node.host.empty() ? node.guid : 0}, machines.size());
+    const auto [position, is_new] =
+        positions.try_emplace({node.host, node.host.empty() ? node.guid : 0}, machines.size());
     if (is_new) machines.push_back({&node});
     machines[position->second].links.push_back(link);
   }

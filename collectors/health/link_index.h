@@ -25,7 +25,7 @@ struct LinkIndex {
   explicit LinkIndex(const FabricSnapshot& snapshot);
 
   std::shared_ptr<const Topology> topology;
-  std::vector<Link> links;                // In order of their near ends.
+  std::vector<Link> links;                 // In order of their near ends.
   std::vector<std::uint32_t> link_of_row;  // kNone for a port whose cable has moved to another.
   std::vector<Machine> machines;
 };

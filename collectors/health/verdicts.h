@@ -47,9 +47,9 @@ struct Verdicts {
   // The serial number of the link's cable, or an empty string.
   std::string_view serial_number(const PortLabels& link) const;
 
-  std::vector<LinkVerdict> links;           // In order of their near ends.
-  std::vector<const LinkVerdict*> faulty;   // Worst first.
-  std::vector<HostVerdict> hosts;           // Also each adapter or router that has no host's name.
+  std::vector<LinkVerdict> links;          // In order of their near ends.
+  std::vector<const LinkVerdict*> faulty;  // Worst first.
+  std::vector<HostVerdict> hosts;          // Also each adapter or router that has no host's name.
   std::vector<SwitchOutage> switches;
   std::shared_ptr<const std::map<PortKey, std::string>> cable_serial_numbers;
 };

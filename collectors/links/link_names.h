@@ -25,8 +25,13 @@ struct LinkNames {
 
   // They refer to this.
   std::vector<Label> labels() const {
-    return {{"node_name", name}, {"node_type", type}, {"remote_node_name", far_name},
-            {"remote_node_type", far_type}, {"host", host}, {"panel", panel}, {"remote_panel", far_panel}};
+    return {{"node_name", name},
+            {"node_type", type},
+            {"remote_node_name", far_name},
+            {"remote_node_type", far_type},
+            {"host", host},
+            {"panel", panel},
+            {"remote_panel", far_panel}};
   }
 
   std::string_view name, far_name, type, far_type, host;

@@ -5,8 +5,8 @@
 
 #include "collectors/collector.h"
 #include "collectors/links/findings_report.h"
-#include "collectors/links/outage_causes.h"
 #include "collectors/links/link_names.h"
+#include "collectors/links/outage_causes.h"
 
 namespace ibfabric {
 namespace {
@@ -19,10 +19,10 @@ constexpr MetricSpec topology_spec(std::string_view name, MetricType type, std::
 constexpr MetricSpec kPortUpSpec =
     topology_spec("infiniband_port_up", MetricType::kGauge, "",
                   "1 while the link is Active and a route from the exporter leads to it.");
-constexpr MetricSpec kPortInfoSpec =
-    topology_spec("infiniband_port_info", MetricType::kInfo,
-                  "node_name,node_type,remote_node_name,remote_node_type,host,panel,remote_panel,width,speed",
-                  "The names at both ends of a port's link. Width and speed are empty while down.");
+constexpr MetricSpec kPortInfoSpec = topology_spec(
+    "infiniband_port_info", MetricType::kInfo,
+    "node_name,node_type,remote_node_name,remote_node_type,host,panel,remote_panel,width,speed",
+    "The names at both ends of a port's link. Width and speed are empty while down.");
 constexpr MetricSpec kLinkInfoSpec =
     topology_spec("infiniband_link_info", MetricType::kInfo,
                   "node_name,node_type,remote_node_name,remote_node_type,host,panel,remote_panel",

@@ -174,7 +174,8 @@ SweepResult FabricMonitor::publish(ServedValues values) {
   agents_.withdraw_unverified_counts();
   auto snapshot = std::make_shared<FabricSnapshot>(FabricSnapshot{subnet_.wall_time(), stats()});
   snapshot->topology =
-      has_seen_fabric_ ? subnet_.publish([&](PortKey port) { return totals_[port].stamps().any; }, std::bind_front(&FabricJudge::keeps, &judge_))
+      has_seen_fabric_ ? subnet_.publish([&](PortKey port) { return totals_[port].stamps().any; },
+                                         std::bind_front(&FabricJudge::keeps, &judge_))
                        : std::make_shared<const Topology>();
   snapshot->findings = findings_.assess(*snapshot, options_.expected_topology);
   snapshot->verdicts = std::make_shared<Verdicts>();

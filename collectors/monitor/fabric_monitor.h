@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "collectors/collector.h"
+#include "collectors/health/fabric_judge.h"
 #include "collectors/links/findings_report.h"
 #include "collectors/monitor/rounds.h"
 #include "collectors/monitor/snapshot_builder.h"
 #include "collectors/reading/extra_reads.h"
-#include "collectors/health/fabric_judge.h"
 
 namespace ibfabric {
 

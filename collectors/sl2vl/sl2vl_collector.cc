@@ -91,7 +91,9 @@ class Sl2vlCollector final : public Collector {
     OutputReading reading = co_await asking;
     if (store_.contradicts(key, reading.tables)) {
       const bool confirmed = co_await is_still_active(subnet, key);
-      if (confirmed) events_.push_back({.kind = EventKind::kMapChanged, .port = key, .before = subnet.wall_time()});
+      if (confirmed)
+        events_.push_back(
+            {.kind = EventKind::kMapChanged, .port = key, .before = subnet.wall_time()});
       if (!confirmed) reading = {.outcome = Outcome::kTimeout};
     }
     store_.record(key, std::move(reading.tables));
@@ -122,7 +124,7 @@ class Sl2vlCollector final : public Collector {
   }
 
   std::vector<FabricEvent> events_;
-  LaneMapStore store_;
+  Sl2vlStore store_;
   Sl2vlSchedule schedule_;
   TableReader reader_;
   std::weak_ptr<const Topology> seen_;

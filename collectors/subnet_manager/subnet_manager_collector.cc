@@ -129,7 +129,9 @@ class SubnetManagerCollector final : public Collector {
     }
     const std::uint64_t failovers = failovers_;
     if (follow_master(found)) subnet.distrust_lids();
-    if (failovers_ != failovers) events_.push_back({.kind = EventKind::kFailover, .port = master_.port, .before = subnet.wall_time()});
+    if (failovers_ != failovers)
+      events_.push_back(
+          {.kind = EventKind::kFailover, .port = master_.port, .before = subnet.wall_time()});
     managers_ = std::move(found);
     co_return true;
   }

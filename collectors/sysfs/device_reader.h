@@ -15,6 +15,8 @@ std::string device_class_path(const SysfsOptions& options);
 
 // The devices that pass the filters. This touches no driver, so it does not block.
 FolderListing list_devices(const SysfsOptions& options);
+// Whether the device passes the filters.
+bool is_selected(const SysfsOptions& options, const std::string& name);
 
 // Reads one device, for as long as its driver takes. It only ever opens files for reading.
 class DeviceReader {

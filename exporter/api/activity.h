@@ -17,19 +17,10 @@ struct PortLoad {
   double receive = 0;
 };
 
-// An error counter that has been rising, with no long pause, since `since`.
-struct ErrorRun {
-  std::uint64_t increase = 0;
-  UnixMillis since = 0;
-  UnixMillis last = 0;
-};
-using ErrorRuns = std::map<std::pair<PortKey, CounterId>, ErrorRun>;
-
 // Traffic rates and recent errors, carried from sweep to sweep so that no old snapshot is kept.
 // Immutable.
 class Activity {
  public:
-
   Activity after(const FabricSnapshot& snapshot) const;
 
   std::optional<PortLoad> load(PortKey port) const;

@@ -12,13 +12,19 @@ FabricView::FabricView(const Publication& publication, const Activity& activity)
       activity_(activity),
       subnet_managers_(labels_in(publication, kSubnetManagerCollector.metrics().front().name)) {
   for (const auto& [node, links] : snapshot_.verdicts->switches) {
-    problems_.push_back({{node->guid, 0}, {}, Health::kDown, {{"unreachable", {node->guid, 0}, {{"links", std::to_string(links)}}}}});
+    problems_.push_back({{node->guid, 0},
+                         {},
+                         Health::kDown,
+                         {{"unreachable", {node->guid, 0}, {{"links", std::to_string(links)}}}}});
   }
   for (const LinkVerdict* link : snapshot_.verdicts->faulty) {
-    Problem& problem = problems_.emplace_back(Problem{link->labels.key, link->labels.peer, health(link->labels.key)});
+    Problem& problem = problems_.emplace_back(
+        Problem{link->labels.key, link->labels.peer, health(link->labels.key)});
     positions_[link] = problems_.size() - 1;
     for (const auto& [fault, since, detail] : link->history.faults()) {
-      problem.findings.push_back({spec_of(fault).name, problem.end, {{"detail", detail}, {"since", std::to_string(since)}}});
+      problem.findings.push_back({spec_of(fault).name,
+                                  problem.end,
+                                  {{"detail", detail}, {"since", std::to_string(since)}}});
     }
   }
 }

@@ -5,9 +5,9 @@
 #include <set>
 #include <vector>
 
+#include "collectors/health/verdicts.h"
 #include "exporter/api/activity.h"
 #include "exporter/api/sample_labels.h"
-#include "collectors/health/verdicts.h"
 
 namespace ibfabric {
 

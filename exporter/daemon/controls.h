@@ -17,7 +17,7 @@ struct LinkRequest {
   Kind kind = Kind::kRepaired;
   std::vector<PortKey> ports;
   std::string device;
-  std::string device_port;  // Empty for all.
+  std::string device_port;   // Empty for all.
   std::uint64_t number = 0;  // Counts from 1.
 };
 
@@ -32,7 +32,9 @@ struct DesiredState {
   std::vector<LinkRequest> link_requests;  // The latest few, oldest first.
   bool stop = false;
 
-  std::uint64_t last_link_request() const { return link_requests.empty() ? 0 : link_requests.back().number; }
+  std::uint64_t last_link_request() const {
+    return link_requests.empty() ? 0 : link_requests.back().number;
+  }
 };
 
 // Passes the desired state from requests and signals to the producers. Any thread may call it.

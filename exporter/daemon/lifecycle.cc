@@ -2,13 +2,18 @@
 
 #include <fmt/format.h>
 
-#include "exporter/settings/load.h"
 #include "exporter/daemon/link_requests.h"
+#include "exporter/settings/load.h"
 
 namespace ibfabric {
 
-Lifecycle::Lifecycle(CommandLine command_line, Controls& controls, EventLog& events, const PublicationSlot& fabric, const PublicationSlot& host)
-    : command_line_(std::move(command_line)), controls_(controls), events_(events), fabric_(fabric), host_(host) {
+Lifecycle::Lifecycle(CommandLine command_line, Controls& controls, EventLog& events,
+                     const PublicationSlot& fabric, const PublicationSlot& host)
+    : command_line_(std::move(command_line)),
+      controls_(controls),
+      events_(events),
+      fabric_(fabric),
+      host_(host) {
   events_.configure(controls_.desired().settings->events);
 }
 
@@ -50,10 +55,15 @@ std::vector<HttpRoute> Lifecycle::routes() {
   return {
       route("/-/pause", [this](Request) { return set_paused(true); }),
       route("/-/resume", [this](Request) { return set_paused(false); }),
-      route("/-/sweep", [this](Request) { return ask_for(&DesiredState::sweeps_asked, "Sweeping."); }),
-      route("/-/discover", [this](Request) { return ask_for(&DesiredState::discoveries_asked, "Discovering."); }),
-      route("/-/repaired", [this](Request request) { return change_links(LinkRequest::Kind::kRepaired, request); }),
-      route("/-/forget", [this](Request request) { return change_links(LinkRequest::Kind::kForget, request); }),
+      route("/-/sweep",
+            [this](Request) { return ask_for(&DesiredState::sweeps_asked, "Sweeping."); }),
+      route("/-/discover",
+            [this](Request) { return ask_for(&DesiredState::discoveries_asked, "Discovering."); }),
+      route(
+          "/-/repaired",
+          [this](Request request) { return change_links(LinkRequest::Kind::kRepaired, request); }),
+      route("/-/forget",
+            [this](Request request) { return change_links(LinkRequest::Kind::kForget, request); }),
       route("/-/reload", [this](Request) {
         const std::optional<std::string> problem = reload();
         return problem ? text_response(500, "The old settings stay: " + *problem)
@@ -76,16 +86,21 @@ HttpResponse Lifecycle::ask_for(std::uint64_t DesiredState::*count, std::string_
 // A sweep follows, so that the change is saved and shown at once.
 HttpResponse Lifecycle::change_links(LinkRequest::Kind kind, const HttpRequest& request) {
   constexpr std::size_t kMostWaiting = 64;
-  LinkRequest links = read_link_request(kind, request, fabric_.latest().get(), host_.latest().get());
-  const std::string_view done = kind == LinkRequest::Kind::kRepaired ? "Its history starts anew." : "Forgotten.";
+  LinkRequest links =
+      read_link_request(kind, request, fabric_.latest().get(), host_.latest().get());
+  const std::string_view done =
+      kind == LinkRequest::Kind::kRepaired ? "Its history starts anew." : "Forgotten.";
   controls_.change([&](DesiredState& desired) {
     links.number = desired.last_link_request() + 1;
-    if (desired.link_requests.size() == kMostWaiting) desired.link_requests.erase(desired.link_requests.begin());
+    if (desired.link_requests.size() == kMostWaiting)
+      desired.link_requests.erase(desired.link_requests.begin());
     desired.link_requests.push_back(links);
     ++desired.sweeps_asked;
   });
   if (kind == LinkRequest::Kind::kForget) {
-    write_log(LogLevel::kInfo, "forgetting links on request", {{"node", request.parameter("node").value_or("")}, {"port", request.parameter("port").value_or("")}});
+    write_log(LogLevel::kInfo, "forgetting links on request",
+              {{"node", request.parameter("node").value_or("")},
+               {"port", request.parameter("port").value_or("")}});
   }
   return answer_when_followed(done);
 }

@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "exporter/daemon/controls.h"
+#include "exporter/exposition/publication_slot.h"
 #include "exporter/http/message.h"
 #include "exporter/logging/event_log.h"
 #include "exporter/settings/command_line.h"
-#include "exporter/exposition/publication_slot.h"
 
 namespace ibfabric {
 
@@ -18,7 +18,7 @@ namespace ibfabric {
 class Lifecycle {
  public:
   Lifecycle(CommandLine command_line, Controls& controls, EventLog& events,
- const PublicationSlot& fabric, const PublicationSlot& host);
+            const PublicationSlot& fabric, const PublicationSlot& host);
 
   // Takes all of the new settings or none. Returns why none.
   std::optional<std::string> reload();

@@ -1,12 +1,13 @@
 #include "exporter/logging/event_log.h"
 
-#include <algorithm>
-#include <set>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <set>
+
 #include "collectors/counting/counter_table.h"
-#include "exporter/log.h"
 #include "collectors/links/link_names.h"
+#include "exporter/logging/log.h"
 
 namespace ibfabric {
 namespace {
@@ -32,7 +33,9 @@ void log_event(const LoggedEvent& logged) {
   }
   if (!event.detail.empty()) fields.push_back({"detail", event.detail});
   if (event.port.known()) {
-    fields.insert(fields.end(), {{"node_name", logged.node_name}, {"guid", guid}, {"port", std::uint64_t{event.port.port}}});
+    fields.insert(fields.end(), {{"node_name", logged.node_name},
+                                 {"guid", guid},
+                                 {"port", std::uint64_t{event.port.port}}});
   }
   if (event.peer.known()) {
     fields.insert(fields.end(), {{"remote_node_name", logged.remote_node_name},
@@ -43,16 +46,19 @@ void log_event(const LoggedEvent& logged) {
   fields.push_back({"before", before});
 
   using enum EventKind;
-  constexpr std::array kGoodNews = {kLinkUp, kNodeAnswers, kErrorsCleared, kCableReplaced, kRepaired};
+  constexpr std::array kGoodNews = {kLinkUp, kNodeAnswers, kErrorsCleared, kCableReplaced,
+                                    kRepaired};
   const bool good_news = event.routine || std::ranges::count(kGoodNews, event.kind) != 0;
   write_log(good_news ? LogLevel::kInfo : LogLevel::kWarn, "fabric event", fields);
 }
 
 // More than a few routine events become one, which names their hosts.
-std::vector<FabricEvent> summarise_routine(std::span<const FabricEvent> events, const Topology& topology) {
+std::vector<FabricEvent> summarise_routine(std::span<const FabricEvent> events,
+                                           const Topology& topology) {
   constexpr std::ptrdiff_t kMostRoutineEvents = 4;
   constexpr std::size_t kMostNames = 8;
-  if (std::ranges::count(events, true, &FabricEvent::routine) <= kMostRoutineEvents) return {events.begin(), events.end()};
+  if (std::ranges::count(events, true, &FabricEvent::routine) <= kMostRoutineEvents)
+    return {events.begin(), events.end()};
   std::vector<FabricEvent> kept;
   FabricEvent summary{.kind = EventKind::kRoutine, .routine = true};
   std::set<std::string_view> kinds;
@@ -70,8 +76,9 @@ std::vector<FabricEvent> summarise_routine(std::span<const FabricEvent> events, 
     if (node != nullptr) names.insert(host.empty() ? node->name : host);
   }
   const std::size_t shown = std::min(names.size(), kMostNames);
-  summary.detail = fmt::format("{} events ({}) on {}", summary.increase, fmt::join(kinds, ", "),
-                               fmt::join(names.begin(), std::next(names.begin(), static_cast<std::ptrdiff_t>(shown)), ", "));
+  summary.detail = fmt::format(
+      "{} events ({}) on {}", summary.increase, fmt::join(kinds, ", "),
+      fmt::join(names.begin(), std::next(names.begin(), static_cast<std::ptrdiff_t>(shown)), ", "));
   if (shown < names.size()) summary.detail += fmt::format(" and {} more", names.size() - shown);
   kept.push_back(std::move(summary));
   return kept;

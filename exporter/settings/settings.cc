@@ -34,7 +34,8 @@ Table web_settings(Settings& s) {
       {"web.response-timeout", bind_duration(s.http.response_timeout, 100ms, 1h),
        "How long a client may take to read a whole response.", kAtRestart},
       {"web.enable-lifecycle", bind_switch(s.enable_lifecycle),
-       "Accept POST on /-/pause, /-/resume, /-/sweep, /-/discover, /-/reload, /-/repaired and /-/forget."},
+       "Accept POST on /-/pause, /-/resume, /-/sweep, /-/discover, /-/reload, /-/repaired and "
+       "/-/forget."},
       {"metrics.timestamps", bind_switch(s.exposition.timestamps),
        "Stamp traffic and wait samples with their port's read time, which keeps rates exact."},
       {"metrics.node-names", bind_switch(s.exposition.node_names),
@@ -215,10 +216,10 @@ std::vector<Setting> settings_table(Settings& settings) {
       {"mode", bind_choice(settings.mode, {kModeNames.begin(), kModeNames.end()}),
        "Poll the whole subnet and sysfs, or read this host's sysfs alone and send no MAD.",
        kAtRestart}};
-  for (const Table& part :
-       {web_settings(settings), fabric_settings(settings), counter_settings(settings),
-        mad_settings(settings.monitor.pipeline), collector_settings(settings),
-        health_settings(settings.monitor.health), sysfs_settings(settings), process_settings(settings)}) {
+  for (const Table& part : {web_settings(settings), fabric_settings(settings),
+                            counter_settings(settings), mad_settings(settings.monitor.pipeline),
+                            collector_settings(settings), health_settings(settings.monitor.health),
+                            sysfs_settings(settings), process_settings(settings)}) {
     table.insert(table.end(), part.begin(), part.end());
   }
   return table;

@@ -134,7 +134,9 @@ SysfsResult SysfsRunner::read(Duration interval, const HealthOptions& health) {
   ledger_.forget_unread_since(system_time() - to_millis(options_.retention));
   // A device that the filters or a failed listing hide has not vanished.
   judge_.keep_only([&](const std::string& name) { return is_selected(options_, name); });
-  if (result.is_listed) result.verdicts = make_host_health_report(judge_.judge(readings, {health, interval, system_time()}));
+  if (result.is_listed)
+    result.verdicts =
+        make_host_health_report(judge_.judge(readings, {health, interval, system_time()}));
   result.state = ledger_.encode() + judge_.encode();
   result.report = std::make_shared<HostReport>(std::move(readings), HostReport::Stamps::kYes);
   return result;

@@ -6,10 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "collectors/health/host_judge.h"
 #include "collectors/metric.h"
 #include "collectors/sysfs/host_ledger.h"
 #include "collectors/sysfs/sysfs_options.h"
-#include "collectors/health/host_judge.h"
 
 namespace ibfabric {
 
@@ -29,7 +29,7 @@ class SysfsRunner {
   explicit SysfsRunner(SysfsOptions options) : options_(std::move(options)) {}
 
   // Only before the first read. Throws InputError, and then changes nothing.
-  void restore(std::string_view state) ;
+  void restore(std::string_view state);
   void reconfigure(SysfsOptions options) { options_ = std::move(options); }
 
   // Totals. Takes at most half of `interval`, the time until the next call, and at most 5 s.

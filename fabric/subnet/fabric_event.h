@@ -46,7 +46,8 @@ struct FabricEvent {
   bool routine = false;  // Part of a reboot, by the verdict.
 
   bool has_counter() const {
-    return kind == EventKind::kErrors || kind == EventKind::kErrorsFound || kind == EventKind::kErrorsCleared;
+    return kind == EventKind::kErrors || kind == EventKind::kErrorsFound ||
+           kind == EventKind::kErrorsCleared;
   }
 };
 

@@ -215,11 +215,12 @@ void Inventory::forget(PortKey port) {
   const Port* known = topology_.find(port);
   if (known == nullptr) return;
   forgotten_.insert(port);
-  if (const Port* peer = topology_.find(known->peer); peer != nullptr && peer->peer == port) forgotten_.insert(known->peer);
+  if (const Port* peer = topology_.find(known->peer); peer != nullptr && peer->peer == port)
+    forgotten_.insert(known->peer);
 }
 
 bool Inventory::settle(Duration retention, const std::function<UnixMillis(PortKey)>& last_read,
- const std::function<bool(PortKey, PortKey)>& is_kept) {
+                       const std::function<bool(PortKey, PortKey)>& is_kept) {
   if (std::exchange(end_ports_changed_, false)) routes_.reset();
   if (!published_) mark_cut_off_ports();
   last_settled_ = now_;
@@ -246,14 +247,16 @@ bool Inventory::settle(Duration retention, const std::function<UnixMillis(PortKe
   return removed != 0;
 }
 
-std::shared_ptr<const Topology> Inventory::publish(const NodeNames& names, const HostPattern& hosts) {
+std::shared_ptr<const Topology> Inventory::publish(const NodeNames& names,
+                                                   const HostPattern& hosts) {
   if (published_) return published_;
   auto copy = std::make_shared<Topology>(topology_);
   for (auto& [guid, node] : copy->nodes) {
     const auto mapped = names.find(guid);
     node.name = mapped != names.end() ? mapped->second : node.description;
     if (node.type == NodeType::kAdapter) node.host = hosts.host_in(node.name);
-    if (node.type == NodeType::kAdapter && node.host.empty()) node.host = hosts.host_in(node.description);
+    if (node.type == NodeType::kAdapter && node.host.empty())
+      node.host = hosts.host_in(node.description);
     for (Port& port : node.ports) {
       if (port.down_since != 0) port.link = {.state = PortState::kDown};
     }

@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "fabric/subnet/fabric_event.h"
+#include "fabric/topology/host_pattern.h"
 #include "fabric/topology/routes.h"
 #include "fabric/topology/subnet_attributes.h"
 #include "fabric/topology/topology.h"
-#include "fabric/topology/host_pattern.h"
 
 namespace ibfabric {
 

@@ -68,7 +68,8 @@ std::string Subnet::end_sweep(Instant started) {
 }
 
 std::shared_ptr<const Topology> Subnet::publish(
-    const std::function<UnixMillis(PortKey)>& last_read, const std::function<bool(PortKey, PortKey)>& is_kept) {
+    const std::function<UnixMillis(PortKey)>& last_read,
+    const std::function<bool(PortKey, PortKey)>& is_kept) {
   agents_.end_doubt();
   inventory_.set_time(wall_time());
   if (inventory_.settle(options_.retention, last_read, is_kept)) agents_.keep_only(topology());

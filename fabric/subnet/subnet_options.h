@@ -1,8 +1,8 @@
 #pragma once
 
 #include "fabric/mad/pipeline.h"
-#include "fabric/topology/topology.h"
 #include "fabric/topology/host_pattern.h"
+#include "fabric/topology/topology.h"
 
 namespace ibfabric {
 

@@ -22,12 +22,15 @@ HostPattern::HostPattern(std::string_view pattern) : text_(pattern) {
   } catch (const std::regex_error& error) {
     throw InputError(std::string("is no regular expression: ") + error.what());
   }
-  if (compiled_->regex.mark_count() == 0) throw InputError("needs a group in parentheses, around the host");
+  if (compiled_->regex.mark_count() == 0)
+    throw InputError("needs a group in parentheses, around the host");
 }
 
 std::string HostPattern::host_in(std::string_view name) const {
   std::match_results<std::string_view::const_iterator> match;
-  if (name.size() > kLongestNameMatched || !std::regex_search(name.begin(), name.end(), match, compiled_->regex)) return {};
+  if (name.size() > kLongestNameMatched ||
+      !std::regex_search(name.begin(), name.end(), match, compiled_->regex))
+    return {};
   return match[1];
 }
 

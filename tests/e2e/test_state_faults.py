@@ -106,12 +106,12 @@ def test_a_damaged_file_is_kept_and_totals_start_again(counted, port, damage):
 
 def test_a_newer_exporters_file_ends_the_start(lab):
     file = lab.directory / "fabric.state"
-    file.write_bytes(enveloped(2, b"totals"))
+    file.write_bytes(enveloped(99, b"totals"))
     flags = [f"--state.directory={lab.directory}", "--web.listen-address=127.0.0.1:0"]
     result = lab.command(None, *flags, check=False)
     assert result.returncode == 1
-    assert "format version 2" in result.stderr
-    assert file.read_bytes() == enveloped(2, b"totals")
+    assert "format version 99" in result.stderr
+    assert file.read_bytes() == enveloped(99, b"totals")
 
 
 def test_a_directory_takes_one_poller_and_one_agent(lab, exporter):

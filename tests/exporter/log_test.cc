@@ -1,4 +1,4 @@
-#include "exporter/log.h"
+#include "exporter/logging/log.h"
 
 #include <gmock/gmock.h>
 
@@ -113,6 +113,25 @@ TEST_F(FabricEvents, AStormOfErrorsDoesNotHideALinkChange) {
   storm[50].kind = EventKind::kLinkDown;
   EXPECT_THAT(record(storm, 0s), testing::Contains(HasSubstr("event=link_down")));
   EXPECT_EQ(log_.recent().back().event.kind, EventKind::kLinkDown);
+}
+
+TEST(RoutineEvents, AreSummarisedAndPushNoOtherOut) {
+  Topology topology;
+  std::vector<FabricEvent> reboots;
+  for (Guid guid = 1; guid <= 32; ++guid) {
+    topology.nodes[guid] = {.guid = guid, .host = "gpu" + std::to_string(100 + guid)};
+    reboots.push_back({.kind = EventKind::kLinkDown, .port = {guid, 1}, .routine = true});
+  }
+  EventLog log;
+  log.configure({.lines_per_minute = 0, .kept = 3});
+  log.record(std::vector<FabricEvent>{{.port = {1, 1}, .increase = 500}}, topology, {});
+  for (int sweep = 0; sweep < 10; ++sweep) log.record(reboots, topology, {});
+
+  const std::vector<LoggedEvent> recent = log.recent();
+  ASSERT_EQ(recent.size(), 3);
+  EXPECT_EQ(recent[0].event.increase, 500);
+  EXPECT_THAT(recent[2].event.detail,
+              testing::MatchesRegex("32 events .link_down. on gpu101, .* and 24 more"));
 }
 
 }  // namespace
