@@ -17,7 +17,7 @@ struct PortLoad {
   double receive = 0;
 };
 
-// Traffic rates and recent errors, carried from sweep to sweep so that no old snapshot is kept.
+// Traffic rates, carried from sweep to sweep so that no old snapshot is kept.
 // Immutable.
 class Activity {
  public:

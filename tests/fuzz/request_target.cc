@@ -17,7 +17,7 @@ class Routing {
   Routing() {
     Rig rig;
     rig.exporter.sweep(2);
-    api_.observe(*rig.latest.snapshot, rig.latest.events);
+    api_.observe(*rig.latest.snapshot);
     slot_.publish({rig.latest.reports, rig.latest.snapshot});
   }
 
