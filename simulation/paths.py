@@ -13,5 +13,6 @@ OPENSM = _SERVERS / "usr/sbin/opensm"
 PROMETHEUS = _SERVERS / "usr/bin/prometheus"
 PROMETHEUS_PAGES = _SERVERS / "usr/share/prometheus/web"
 PROMTOOL = _SERVERS / "usr/bin/promtool"
+MSTFLINT = _SERVERS.parent / "mstflint"
 
 UMAD2SIM = Path(f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/umad2sim/libumad2sim.so")

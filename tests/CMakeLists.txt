@@ -21,6 +21,7 @@ add_test_folder(fabric ibfabric_fabric)
 add_test_folder(collectors ibfabric_collectors)
 add_test_folder(exporter ibfabric_exporter_lib)
 add_subdirectory(fuzz)
+add_subdirectory(nvidia)
 
 # Rewrites the files that the *Docs tests compare with the code's tables.
 add_custom_target(update_docs COMMAND ${CMAKE_COMMAND} -E env IBFABRIC_UPDATE=1

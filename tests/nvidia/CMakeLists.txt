@@ -1,0 +1,9 @@
+add_executable(nvidia_tests decoders_test.cc requests_test.cc)
+target_compile_options(nvidia_tests PRIVATE -O0)
+target_link_libraries(nvidia_tests PRIVATE ibfabric_fabric nvidia_device GTest::gmock_main)
+add_test(NAME nvidia COMMAND nvidia_tests)
+
+pkg_check_modules(UMAD REQUIRED IMPORTED_TARGET libibumad)
+add_executable(nvidia_probe probe.cc)
+target_compile_options(nvidia_probe PRIVATE -O0)
+target_link_libraries(nvidia_probe PRIVATE ibfabric_fabric PkgConfig::UMAD)
