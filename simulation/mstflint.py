@@ -29,12 +29,12 @@ class Mstflint:
             (self._directory / name).write_bytes(program.replace(b"/usr/share", b"usr_share/"))
 
     def register(self, node: Node, name: str, op: str = "", **indexes: int) -> dict[str, int]:
-        """A register's fields by name. Of two with one name, the first counts."""
+        """A register's fields by name. mstreg shows the same bytes as every page or group."""
         options = ["--reg_name", name, "--get", *(["--op", op] if op else [])]
         if indexes:
             options += ["--indexes", ",".join(f"{key}={n}" for key, n in indexes.items())]
         fields = re.findall(r"^(\S+)\s*\| (0x\w+)", self._run("mstreg", node[1], *options), re.M)
-        return {field: int(value, 16) for field, value in reversed(fields)}
+        return {field: int(value, 16) for field, value in fields}
 
     def link(self, port: Port, label: str) -> dict[str, object]:
         """What mstlink tells of the port with that label, such as 12/2, from all its sections."""

@@ -21,7 +21,7 @@ namespace {
 constexpr std::size_t kPcapFileHeader = 24;
 constexpr std::size_t kPcapRecordHeader = 16;
 constexpr std::size_t kErfHeader = 16;
-constexpr std::size_t kPacketHeaders = 28;  // LRH, BTH and DETH.
+constexpr std::size_t kPacketHeaders = 28;                            // LRH, BTH and DETH.
 constexpr std::size_t kWirePacket = kPacketHeaders + Mad::kSize + 6;  // With two checksums.
 constexpr std::size_t kErfRecord = kErfHeader + kWirePacket;
 

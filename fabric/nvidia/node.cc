@@ -41,7 +41,9 @@ std::optional<GeneralInfo> decode_general_info(const Mad& reply) {
 std::optional<PortFeatures> decode_port_features(const Mad& reply) {
   const auto data = contents_of(reply, Query::kPortFeatures);
   if (!data) return {};
-  const auto has = [&](int n) { return read_field(*data, bits(0x34 - n / 32 * 4, n % 32, 1)) != 0; };
+  const auto has = [&](int n) {
+    return read_field(*data, bits(0x34 - n / 32 * 4, n % 32, 1)) != 0;
+  };
   return PortFeatures{.bit_counters = has(0),
                       .effective_errors = has(54),
                       .diagnostics = has(43),

@@ -12,7 +12,10 @@ std::string serial_of(std::uint64_t guid) { return std::to_string(guid % 9'999'9
 }  // namespace
 
 std::uint64_t Ramp::count(double now) const {
-  return static_cast<std::uint64_t>(std::fmod(std::max(0.0L, at(now)), 0x1p64L));
+  const auto wrapped = [](long double value) {
+    return static_cast<std::uint64_t>(std::fmod(std::max(0.0L, value), 0x1p64L));
+  };
+  return wrapped(value_) + wrapped(rate_ * (now - since_));
 }
 
 void Ramp::set(double now, long double value) {

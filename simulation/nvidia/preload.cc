@@ -114,11 +114,11 @@ void answer_as_device(void* umad, const Datagram& request) {
 }
 
 void widen_errors(Bytes narrow, Bytes wide) {
-  const std::array counts = {
-      narrow.get(4, 2),       narrow.get(6, 1),       narrow.get(7, 1),  narrow.get(8, 2),
-      narrow.get(10, 2),      narrow.get(12, 2),      narrow.get(14, 2), narrow.get(16, 1),
-      narrow.get(17, 1),      narrow.get(19, 1) >> 4, narrow.get(19, 1) & 15, narrow.get(22, 2),
-      narrow.get(40, 4), narrow.get(20, 2)};
+  const std::array counts = {narrow.get(4, 2),       narrow.get(6, 1),       narrow.get(7, 1),
+                             narrow.get(8, 2),       narrow.get(10, 2),      narrow.get(12, 2),
+                             narrow.get(14, 2),      narrow.get(16, 1),      narrow.get(17, 1),
+                             narrow.get(19, 1) >> 4, narrow.get(19, 1) & 15, narrow.get(22, 2),
+                             narrow.get(40, 4),      narrow.get(20, 2)};
   for (int at = 72; const std::uint64_t count : counts) {
     wide.put(at, 8, count);
     at += 8;
@@ -131,7 +131,8 @@ bool rewrite_reply(int fd, void* umad) {
   const Bytes data = mad.from(kData);
   const Exchange exchange{fd, mad.get(12, 4)};
   const std::uint64_t attribute = mad.get(16, 2);
-  const bool is_good = umad_status(umad) == 0 && mad.all[3] == 0x81 && (mad.get(4, 2) & 0x7FFF) == 0;
+  const bool is_good =
+      umad_status(umad) == 0 && mad.all[3] == 0x81 && (mad.get(4, 2) & 0x7FFF) == 0;
   const std::scoped_lock lock(state().mutex);
 
   if (mad.all[1] == kSubnetClass && state().vendor_requests.contains(exchange)) {
@@ -175,8 +176,8 @@ int umad_register(int portid, int mgmt_class, int mgmt_version, std::uint8_t rmp
 int umad_send(int portid, int agentid, void* umad, int length, int timeout_ms, int retries) {
   namespace device = nvidia_device;
   const device::Bytes mad = device::mad_in(umad);
-  if (mad.all[1] == device::kVendorClass ||
-      (mad.all[1] == device::kPerformanceClass && mad.get(16, 2) == device::kPortCountersExtended)) {
+  if (mad.all[1] == device::kVendorClass || (mad.all[1] == device::kPerformanceClass &&
+                                             mad.get(16, 2) == device::kPortCountersExtended)) {
     std::vector<std::uint8_t> other(umad_size() + mad.all.size());
     std::memcpy(other.data(), umad, umad_size() + std::min<std::size_t>(length, mad.all.size()));
     const bool original_follows = device::substitute(portid, other.data());

@@ -156,7 +156,10 @@ class PortRegisters {
     if (module.cable == Cable::kNone) return;
     out_.put(0x0E, 1, 8);  // OSFP, whose length is in tenths of a metre or, with 0x40, in metres.
     const long tenths = module.cable == Cable::kTransceiver ? 0 : std::lround(module.meters * 10);
-    out_.put(0x0D, 1, tenths < 64 ? tenths : tenths < 640 ? 0x40 + tenths / 10 : 0x80 + tenths / 100);
+    out_.put(0x0D, 1,
+             tenths < 64    ? tenths
+             : tenths < 640 ? 0x40 + tenths / 10
+                            : 0x80 + tenths / 100);
     out_.put_text(0x1C, 16, module.vendor, ' ');
     out_.put_text(0x2C, 16, module.part_number, ' ');
     out_.put_text(0x3E, 2, "A3");
@@ -197,7 +200,7 @@ class PortRegisters {
     put_limits(0x90, module.receive_dbm_limits, light);
     put_limits(0x94, module.transmit_dbm_limits, light);
     put_limits(0x98, module.bias_milliamperes_limits, bias);
-    out_.put(0x9E, 2, 850);  // Nanometres.
+    out_.put(0x9E, 2, 850);   // Nanometres.
     out_.put(0xA6, 1, 0x1F);  // All five are measured.
   }
 
@@ -228,8 +231,14 @@ Status put_register(Device& device, int id, Bytes out, double now, int arrival_p
     case 0x500A:
     case 0x5031:
       return put_port_register(device, id, out, now, arrival_port);
-    case 0x5012:  // PMAOS, which only mstlink reads: enabled and plugged.
+    case 0x5006:  // PAOS and PMAOS, which only mstlink reads: enabled and working.
+    case 0x5012:
       out.put(0x2, 2, 0x0101);
+      return kGood;
+    case 0x5027:  // SLTP, which only mstlink reads: a 7 nm chip.
+      out.put(0x0, 1, 5);
+      return kGood;
+    case 0x5040:  // PPAOS, which only mstlink reads: not in test mode.
       return kGood;
     case 0x507F:  // PCAM
       put_port_features(device, out);
@@ -264,7 +273,9 @@ Status put_register(Device& device, int id, Bytes out, double now, int arrival_p
 // NVIDIA's tools identify the chip through its memory before they read any register.
 void put_chip_memory(const Device& device, Bytes mad) {
   const std::map<std::uint64_t, std::uint32_t> words = {
-      {0xF0014, device.is_switch ? 0x257 : 0x218}, {0x100000, 0x01001000}, {0x1000, 0x20000000}};
+      {0xF0014, device.is_switch ? 0x257 : 0x218},
+      {device.is_switch ? 0x100000 : 0, 0x01001000},
+      {0x1000, 0x20000000}};
   const auto word = words.find(mad.get(20, 1) << 16 | mad.get(22, 2));
   mad.put(32, 4, word == words.end() ? 0 : word->second);
 }

@@ -26,7 +26,8 @@ double Steering::now() const {
 
 Device& Steering::device(std::uint64_t guid, bool is_switch, int port_count) {
   read_new_lines();
-  if (!devices_.contains(guid)) devices_[guid] = (is_switch ? quantum2 : connectx7)(guid, port_count);
+  if (!devices_.contains(guid))
+    devices_[guid] = (is_switch ? quantum2 : connectx7)(guid, port_count);
   Device& device = devices_[guid];
   for (const Change& change : waiting_[guid]) apply(change, device);
   waiting_.erase(guid);

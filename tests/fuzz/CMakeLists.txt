@@ -1,4 +1,5 @@
-add_library(fuzz_targets STATIC fabric_targets.cc file_targets.cc request_target.cc rig.cc targets.cc)
+add_library(fuzz_targets STATIC fabric_targets.cc file_targets.cc nvidia_target.cc
+                                request_target.cc rig.cc targets.cc)
 target_link_libraries(fuzz_targets PUBLIC ibfabric_exporter_lib fabric_model)
 
 add_executable(fuzz_seed_tests seeds_test.cc)

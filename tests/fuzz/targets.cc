@@ -10,6 +10,7 @@ const std::map<std::string_view, Target>& targets() {
       {"http_request", http_request},
       {"mad_decoders", mad_decoders},
       {"node_name_map", node_name_map},
+      {"nvidia_registers", nvidia_registers},
       {"perfmgr_dump", perfmgr_dump},
       {"plugin_table", plugin_table},
       {"replies", replies},

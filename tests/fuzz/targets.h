@@ -12,6 +12,7 @@ using Target = bool (*)(std::string_view input);
 const std::map<std::string_view, Target>& targets();
 
 bool mad_decoders(std::string_view input);
+bool nvidia_registers(std::string_view input);
 bool replies(std::string_view input);
 bool fabric_state(std::string_view input);
 bool host_state(std::string_view input);

@@ -1,4 +1,4 @@
-add_executable(nvidia_tests decoders_test.cc requests_test.cc)
+add_executable(nvidia_tests capture_test.cc decoders_test.cc requests_test.cc)
 target_compile_options(nvidia_tests PRIVATE -O0)
 target_link_libraries(nvidia_tests PRIVATE ibfabric_fabric nvidia_device GTest::gmock_main)
 add_test(NAME nvidia COMMAND nvidia_tests)

@@ -80,7 +80,8 @@ void show(const std::string& name, const std::optional<T>& value) {
 }
 
 void show(const std::string& name, const Measurement& measurement) {
-  for (int i = 0; const double value : measurement.values) show(fmt::format("{}.{}", name, i++), value);
+  for (int i = 0; const double value : measurement.values)
+    show(fmt::format("{}.{}", name, i++), value);
   if (!measurement.limits) return;
   show(name + ".low", measurement.limits->low);
   show(name + ".high", measurement.limits->high);
