@@ -67,6 +67,15 @@ class NvidiaDevices:
         self.set(port, down=f"1 {reason}")
         self.set(port.peer, down=f"2 {reason}")
 
+    def set_wide_errors(self, port: Port, counter: int, count: int) -> None:
+        """Lifts a 64-bit error counter by `count` above ibsim's narrow one, which stops early.
+
+        Counter 0 is SymbolErrorCounter, and the rest follow as `perfquery -x` lists them.
+        A clear removes the lift only for the process that sent it.
+        """
+        with self._file.open("a") as file:
+            file.write(f"0 {self.fabric.lid(port)} wide_errors {port.number} {counter} {count}\n")
+
     def set_fan(self, switch: Node, fan: int, rpm: int) -> None:
         """Fans count from 1 to 14, and fail below 4,000 rpm."""
         self._write(switch, fan, fan_rpm=rpm)

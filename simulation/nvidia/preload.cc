@@ -6,6 +6,7 @@
 // ask. So routes, pulled cables and lost packets apply to it, and umad_poll needs no wrapping.
 
 #include <dlfcn.h>
+#include <endian.h>
 #include <infiniband/umad.h>
 
 #include <cerrno>
@@ -72,6 +73,11 @@ State& state() {
   return *instance;
 }
 
+Steering::WideErrors& extra_errors(void* umad) {
+  return state().steering.wide_errors(be16toh(umad_get_mad_addr(umad)->lid),
+                                      mad_in(umad).all[kData + 1]);
+}
+
 // Rewrites the request into the one that ibsim must see, and returns whether the original follows.
 bool substitute(int fd, void* umad) {
   const Bytes mad = mad_in(umad);
@@ -79,6 +85,9 @@ bool substitute(int fd, void* umad) {
   const std::scoped_lock lock(state().mutex);
   if (mad.all[1] == kPerformanceClass) {
     const std::uint64_t selected = mad.get(kData + 4, 4);
+    for (int i = 0; std::uint64_t & extra : extra_errors(umad)) {
+      if ((selected >> i++ & 1) != 0 && mad.all[3] == 0x02) extra = 0;
+    }
     mad.put(16, 2, kPortCounters);
     std::fill(&mad.all[kData + 2], mad.all.data() + mad.all.size(), 0);
     mad.put(kData + 2, 2, selected & 0xFFF);
@@ -113,16 +122,13 @@ void answer_as_device(void* umad, const Datagram& request) {
   mad.put(8, 8, transaction);
 }
 
-void widen_errors(Bytes narrow, Bytes wide) {
+void widen_errors(Bytes narrow, const Steering::WideErrors& extra, Bytes wide) {
   const std::array counts = {narrow.get(4, 2),       narrow.get(6, 1),       narrow.get(7, 1),
                              narrow.get(8, 2),       narrow.get(10, 2),      narrow.get(12, 2),
                              narrow.get(14, 2),      narrow.get(16, 1),      narrow.get(17, 1),
                              narrow.get(19, 1) >> 4, narrow.get(19, 1) & 15, narrow.get(22, 2),
                              narrow.get(40, 4),      narrow.get(20, 2)};
-  for (int at = 72; const std::uint64_t count : counts) {
-    wide.put(at, 8, count);
-    at += 8;
-  }
+  for (int i = 0; i < std::ssize(counts); ++i) wide.put(72 + 8 * i, 8, counts.at(i) + extra.at(i));
 }
 
 // Returns false for a reply that the program did not ask for.
@@ -143,7 +149,7 @@ bool rewrite_reply(int fd, void* umad) {
       return false;
     }
     if (auto narrow = state().narrow_counters.extract(exchange).mapped()) {
-      widen_errors(Bytes{*narrow}.from(kData), data);
+      widen_errors(Bytes{*narrow}.from(kData), extra_errors(umad), data);
     } else if (is_good) {
       static_cast<ib_user_mad*>(umad)->status = ETIMEDOUT;  // Zeros would pass for a clear.
     }

@@ -34,6 +34,11 @@ Device& Steering::device(std::uint64_t guid, bool is_switch, int port_count) {
   return device;
 }
 
+Steering::WideErrors& Steering::wide_errors(std::uint64_t lid, int port) {
+  read_new_lines();
+  return wide_errors_[{lid, port}];
+}
+
 void Steering::read_new_lines() {
   file_.clear();
   for (std::string piece; std::getline(file_, piece);) {
@@ -45,9 +50,13 @@ void Steering::read_new_lines() {
     if (!(line >> change.time >> guid >> change.name >> change.index)) {
       throw std::invalid_argument("cannot steer by " + unfinished_line_);
     }
-    std::getline(line >> std::ws, change.value);
-    change.time -= start_;
-    waiting_[guid].push_back(change);
+    if (std::size_t counter = 0; change.name == "wide_errors" && line >> counter) {
+      line >> wide_errors_[{guid, change.index}].at(counter);
+    } else {
+      std::getline(line >> std::ws, change.value);
+      change.time -= start_;
+      waiting_[guid].push_back(change);
+    }
     unfinished_line_.clear();
   }
 }

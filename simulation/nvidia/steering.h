@@ -22,6 +22,11 @@ class Steering {
   // Up to date with the file. Throws for a line that it does not understand.
   Device& device(std::uint64_t guid, bool is_switch, int port_count);
 
+  // What a port's 64-bit error counters hold beyond ibsim's narrow ones, in their order on the
+  // wire. Lines named "wide_errors" set it, and give a LID in place of the GUID.
+  using WideErrors = std::array<std::uint64_t, 14>;
+  WideErrors& wide_errors(std::uint64_t lid, int port);
+
  private:
   struct Change {
     double time = 0;
@@ -39,6 +44,7 @@ class Steering {
   double start_ = 0;
   std::map<std::uint64_t, std::vector<Change>> waiting_;
   std::map<std::uint64_t, Device> devices_;
+  std::map<std::pair<std::uint64_t, int>, WideErrors> wide_errors_;
 };
 
 }  // namespace nvidia_device

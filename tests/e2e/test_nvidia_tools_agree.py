@@ -155,9 +155,11 @@ def test_tshark_decodes_a_capture_of_the_vendor_class(devices, topology):
 def test_the_exporter_counts_errors_through_the_wide_registers(lab):
     topology = fat_tree(hosts=128, radix=16)
     fabric = lab.fabric(topology)
-    exporter = lab.exporter(fabric, preload=[PRELOAD], environment=NvidiaDevices(fabric).steering)
+    devices = NvidiaDevices(fabric)
+    exporter = lab.exporter(fabric, preload=[PRELOAD], environment=devices.steering)
     port = topology["leaf0003"][2]
 
     fabric.set(port, SymbolErrorCounter=5)
+    devices.set_wide_errors(port, 0, 100_000)
 
-    exporter.wait_for("infiniband_port_symbol_errors_total", 5, port)
+    exporter.wait_for("infiniband_port_symbol_errors_total", 100_005, port)
