@@ -28,7 +28,7 @@ FileBehaviour behaviour_of(const FileReading& file) {
   if (file.folder == CounterFolder::kDiagnostic) return FileBehaviour::kWraps32;
   if (file.folder == CounterFolder::kPort) {
     const CounterRow* row = standard_counter(file);
-    const bool is_narrow = row != nullptr && row->collector == CollectorId::kPortCounters;
+    const bool is_narrow = row != nullptr && row->collector == &kPortCountersCollector;
     return is_narrow ? FileBehaviour::kSticks : FileBehaviour::kRises;
   }
   if (starts_with_any(file.name, kGaugePrefixes)) return FileBehaviour::kGauge;
@@ -43,7 +43,7 @@ const CounterRow* standard_counter(const FileReading& file) {
   return row == rows.end() ? nullptr : &*row;
 }
 
-// Traffic files are 32 or 64 bits wide under one name. A wide one does not rest on 2^32 - 1.
+// Traffic files are 32 or 64 bits wide under one name. Only a narrow one sticks at 2^32 - 1.
 bool is_saturated(const FileReading& file) {
   const CounterRow* row = standard_counter(file);
   return row != nullptr && !file.extended && row->narrow.bits.width != 0 &&

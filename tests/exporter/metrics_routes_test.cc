@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "collectors/sl2vl/sl2vl_collector.h"
 #include "exporter/http/negotiation.h"
 #include "exporter/http/router.h"
 #include "tests/exporter/exposition_helpers.h"
@@ -50,16 +51,16 @@ class MetricsRoutes : public testing::Test {
   static Publication gauges(std::vector<CollectorId> collectors) {
     return {{report_of([collectors = std::move(collectors)](MetricSink& sink) {
       for (const CollectorId id : collectors) {
-        sink.family({spec_of(id).name, MetricType::kGauge, id, "", "Help.",
-                     id == CollectorId::kLinks ? Profiles::kBoth : Profiles::kFull});
+        sink.family({id->name, MetricType::kGauge, id, "", "Help.",
+                     id == &kLinksCollector ? Profiles::kBoth : Profiles::kFull});
         sink.sample({}, 1.0);
       }
     })}};
   }
 
   MetricsRoutes() {
-    fabric.publish(gauges({CollectorId::kLinks, CollectorId::kSl2vl}));
-    sysfs.publish(gauges({CollectorId::kSysfs}));
+    fabric.publish(gauges({&kLinksCollector, &kSl2vlCollector}));
+    sysfs.publish(gauges({&kSysfsCollector}));
   }
 
   HttpResponse get(const char* path, HttpFields query = {}, HttpFields headers = {}) {
@@ -82,14 +83,15 @@ class MetricsRoutes : public testing::Test {
   PublicationSlot fabric;
   PublicationSlot sysfs;
   bool ready = false;
+  std::function<void(const Publication*)> on_own_metrics = [](const Publication*) {};
   Router router{
-      metrics_routes({{&fabric, &sysfs},
-                      [] {
+      metrics_routes({&fabric, &sysfs,
+                      [this](const Publication* sweep) {
+                        on_own_metrics(sweep);
                         return std::vector<prometheus::MetricFamily>{
                             {"own", "Own.", prometheus::MetricType::Gauge, {{.gauge = {1}}}}};
                       },
-                      CollectorSet::defaults,
-                      [this] { return ready; }}),
+                      CollectorSet::defaults, [this] { return ready; }}),
       4};
 };
 
@@ -103,6 +105,20 @@ TEST_F(MetricsRoutes, JoinsTheSlotsAndOwnMetricsInOneBody) {
   const HttpResponse text = get("/metrics");
   EXPECT_EQ(text.content_type, "text/plain; version=0.0.4; charset=utf-8");
   EXPECT_EQ(text.body + "# EOF\n", plain.body);
+}
+
+TEST_F(MetricsRoutes, OwnMetricsAndTotalsAreOfOneSweepThoughTheNextOneEndsMeanwhile) {
+  on_own_metrics = [&](const Publication* sweep) {
+    EXPECT_EQ(sweep, fabric.latest().get());
+    fabric.publish(gauges({&kSl2vlCollector}));
+  };
+  for (const std::string encoding : {"identity", "gzip"}) {
+    fabric.publish(gauges({&kLinksCollector}));
+    std::string body = get("/metrics", {}, {{"accept-encoding", encoding}}).body;
+    if (encoding == "gzip") body = gunzip(body);
+    EXPECT_NE(body.find("\nlinks 1\n"), std::string::npos) << encoding;
+    EXPECT_EQ(body.find("sl2vl"), std::string::npos) << encoding;
+  }
 }
 
 TEST_F(MetricsRoutes, ParametersSelectSeriesButNeverHideOwnMetrics) {
