@@ -17,9 +17,8 @@ std::string read_version(Payload info, BitField major, BitField minor, BitField 
 }  // namespace
 
 bool offers_vendor_class(std::uint32_t vendor_id, std::uint32_t capability_mask) {
-  constexpr std::uint32_t kMellanox = 0x0002C9;
   constexpr std::uint32_t kIsVendorClassSupported = 1U << 20;
-  return vendor_id == kMellanox && (capability_mask & kIsVendorClassSupported) != 0;
+  return vendor_id == kVendorId && (capability_mask & kIsVendorClassSupported) != 0;
 }
 
 std::optional<GeneralInfo> decode_general_info(const Mad& reply) {

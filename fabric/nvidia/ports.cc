@@ -50,4 +50,9 @@ std::optional<std::string> panel_label(std::uint16_t device_id, PortNumber port_
                      split_ready && port % 2 == 0 ? "/2" : "");
 }
 
+std::string panel_of(const Node& node, PortNumber port) {
+  if (node.vendor_id != kVendorId || !node.is_switch()) return {};
+  return panel_label(node.device_id, node.port_count, port).value_or("");
+}
+
 }  // namespace ibfabric::nvidia

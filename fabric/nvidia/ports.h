@@ -5,6 +5,7 @@
 #include <string>
 
 #include "fabric/mad/mad.h"
+#include "fabric/topology/topology.h"
 
 // A port has three numbers: InfiniBand's, the chip's "local" one, which registers take, and the
 // one on the front panel.
@@ -22,5 +23,8 @@ std::optional<PortNumber> decode_ib_port(const Mad& reply);
 // The second half of a split port has a fourth number, 2.
 std::optional<std::string> panel_label(std::uint16_t device_id, PortNumber port_count,
                                        PortNumber port);
+
+// The same for a node of the topology. Empty if the port has no known label.
+std::string panel_of(const Node& node, PortNumber port);
 
 }  // namespace ibfabric::nvidia

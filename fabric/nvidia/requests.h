@@ -7,6 +7,7 @@
 
 namespace ibfabric::nvidia {
 
+inline constexpr std::uint32_t kVendorId = 0x0002C9;
 inline constexpr std::uint8_t kVendorClass = 0x0A;
 
 // All that may be asked of an NVIDIA device. Each names its register, and its index if it has one.
