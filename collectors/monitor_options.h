@@ -30,6 +30,7 @@ struct MonitorOptions : SubnetOptions {
   CollectorSet collectors = CollectorSet::defaults();
   std::map<CollectorId, Duration> intervals;  // Of those that have rounds of their own.
   HealthOptions health;
+  bool reads_once = false;  // Rounds are not spread out, and registers are shown as they are.
   ClearMode clear = ClearMode::kAuto;
   Duration clear_grace = std::chrono::seconds(200);
   int extra_mads_per_second = 2000;  // For reads and clears between sweeps.

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "collectors/counting/counter_report.h"
+#include "collectors/nvidia/specs.h"
 #include "collectors/sl2vl/sl2vl_collector.h"
 #include "collectors/subnet_manager/subnet_manager_collector.h"
 
@@ -15,6 +16,7 @@ constexpr std::array kCollectors = {
     &kLinksCollector,         &kPortCountersCollector, &kExtendedCountersCollector,
     &kSysfsCollector,         &kSl2vlCollector,        &kDetailsCollector,
     &kSubnetManagerCollector, &kFecCollector,          &kLanesCollector,
+    &kFirmwareCollector, &kChassisCollector, &kCablesCollector, &kPhyCollector,
 };
 static_assert(kCollectors.size() < 64, "CollectorSet has one bit for each");
 

@@ -15,6 +15,9 @@ struct Field {
   std::optional<Value> (*value)(const Mad& reply);  // Nothing where the device has no reading.
   // The values of the metric's labels, without `guid`.
   std::vector<std::string> (*labels)(const Mad& reply) = nullptr;
+  // The value is the node's uptime in seconds. It is exported as the time of the boot, and a new
+  // boot is an event.
+  bool is_uptime = false;
 };
 
 struct AttributeRow {
@@ -28,7 +31,8 @@ struct AttributeRow {
 };
 
 // A collector that is only a list of attributes. It exports the fields of their latest replies, for
-// as long as the node or port is up.
-std::unique_ptr<Collector> make_table_collector(std::span<const AttributeRow> rows);
+// as long as the node or port is up. Its rounds are spread over the interval of `paced_as`, if any.
+std::unique_ptr<Collector> make_table_collector(std::span<const AttributeRow> rows,
+                                                CollectorId paced_as = nullptr);
 
 }  // namespace ibfabric

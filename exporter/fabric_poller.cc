@@ -2,6 +2,7 @@
 
 #include "collectors/opensm/sources.h"
 #include "exporter/log.h"
+#include "fabric/mad/capture.h"
 
 namespace ibfabric {
 namespace {
@@ -17,8 +18,11 @@ std::unique_ptr<CounterSource> make_source(const Settings& settings) {
 
 FabricPoller::FabricPoller(const Settings& settings)
     : transport_(settings.access),
+      capture_(settings.capture_file.empty()
+                   ? nullptr
+                   : std::make_unique<CapturingTransport>(transport_, settings.capture_file)),
       discoverer_(transport_, settings.discovery),
-      monitor_(transport_, discoverer_, settings.monitor, make_source(settings)),
+      monitor_(capture_ ? *capture_ : transport_, discoverer_, settings.monitor, make_source(settings)),
       is_device_named_(!settings.access.device.empty()) {}
 
 std::optional<SweepResult> FabricPoller::run_until(Instant limit) {

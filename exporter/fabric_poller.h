@@ -21,6 +21,7 @@ class FabricPoller {
   void log_port_choice();
 
   UmadTransport transport_;
+  std::unique_ptr<Transport> capture_;  // Null without --mad.capture.
   ChildDiscoverer discoverer_;
   FabricMonitor monitor_;
   bool is_device_named_;

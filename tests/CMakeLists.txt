@@ -5,7 +5,7 @@ pkg_check_modules(IBMAD REQUIRED IMPORTED_TARGET libibmad)
 file(GLOB_RECURSE model_sources CONFIGURE_DEPENDS model/*.cc)
 add_library(fabric_model STATIC ${model_sources})
 target_compile_options(fabric_model PRIVATE -O2)
-target_link_libraries(fabric_model PUBLIC ibfabric_collectors PkgConfig::IBMAD)
+target_link_libraries(fabric_model PUBLIC ibfabric_collectors nvidia_device PkgConfig::IBMAD)
 
 # One executable for each folder of tests. Test bodies gain nothing from optimisation.
 function(add_test_folder folder library)

@@ -16,6 +16,10 @@ struct HealthOptions {
   int integrity_errors = 1;  // And buffer overruns. The port has applied a threshold of its own.
   int old_errors = 1000;
 
+  int raw_ber_exponent = 5;  // A rate of 1e-5.
+  int symbol_ber_exponent = 14;
+  int light_margin_percent = 25;  // Above the module's own low limit. About 1 dB.
+
   Duration flap_window = std::chrono::hours(24);
   int flaps = 3;
   Duration boot_time = std::chrono::minutes(10);

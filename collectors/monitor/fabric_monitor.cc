@@ -57,6 +57,7 @@ std::optional<SweepResult> FabricMonitor::run_until(Instant limit) {
 }
 
 SweepResult FabricMonitor::read_once() {
+  options_.reads_once = true;
   options_.clear = ClearMode::kNever;
   options_.retention = std::chrono::milliseconds(kLatestUnixMillis);
   const auto finish = [this](const auto& task) {

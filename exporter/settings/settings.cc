@@ -110,6 +110,25 @@ Table mad_settings(PipelineOptions& mads) {
        "ms."},
       {"mad.retries", bind_number(mads.retries, 0, 10),
        "How often a lost read is repeated. A clear never is."},
+      {"mad.vendor-window", bind_number(mads.vendor_window, 1, 128),
+       "NVIDIA's vendor MADs in flight. A node gets one at a time."},
+      {"mad.vendor-per-second", bind_number(mads.vendor_per_second, 1, 100'000),
+       "The budget of the firmware, chassis, cables and phy collectors together."},
+  };
+}
+
+Table nvidia_settings(Settings& s) {
+  HealthOptions& health = s.monitor.health;
+  return {
+      {"mad.capture", bind_path(s.capture_file, "FILE"),
+       "Write the first 64 MiB of MADs, except discovery's, to this pcap file, with keys zeroed.",
+       kAtRestart},
+      {"health.raw-ber-exponent", bind_number(health.raw_ber_exponent, 1, 18),
+       "A bit error rate before FEC of 1e-N is the fault bit_errors."},
+      {"health.symbol-ber-exponent", bind_number(health.symbol_ber_exponent, 1, 18),
+       "So is a rate of 1e-N after FEC and retransmission, from three errors up."},
+      {"health.light-margin-percent", bind_number(health.light_margin_percent, 0, 1000),
+       "Light that is less than this far above the module's own low limit is the fault optics."},
   };
 }
 
@@ -180,7 +199,7 @@ std::vector<Setting> settings_table(Settings& settings) {
        kAtRestart}};
   for (const Table& part :
        {web_settings(settings), fabric_settings(settings), counter_settings(settings),
-        mad_settings(settings.monitor.pipeline), collector_settings(settings),
+        mad_settings(settings.monitor.pipeline), nvidia_settings(settings), collector_settings(settings),
         sysfs_settings(settings), process_settings(settings)}) {
     table.insert(table.end(), part.begin(), part.end());
   }

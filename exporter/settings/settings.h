@@ -43,6 +43,7 @@ struct Settings {
   DiscoveryOptions discovery;
   int sl2vl_dump_smps_per_second = kDefaultDumpSmpsPerSecond;
   std::filesystem::path m_key_file;
+  std::filesystem::path capture_file;
   std::filesystem::path node_name_map = "/etc/rdma/ib-node-name-map";
   Words name_map_problems;  // What was skipped of that file.
   std::filesystem::path expected_topology_file;

@@ -77,12 +77,12 @@ void write_packet(std::span<std::uint8_t> packet, const Mad& mad, const Address&
 
 }  // namespace
 
-CapturingTransport::CapturingTransport(std::unique_ptr<Transport> inner,
+CapturingTransport::CapturingTransport(Transport& inner,
                                        const std::filesystem::path& file, std::uint64_t limit_bytes)
-    : inner_(std::move(inner)),
+    : inner_(inner),
       limit_bytes_(limit_bytes),
-      unix_minus_steady_(std::chrono::milliseconds(inner_->wall_time()) -
-                         inner_->now().time_since_epoch()),
+      unix_minus_steady_(std::chrono::milliseconds(inner_.wall_time()) -
+                         inner_.now().time_since_epoch()),
       // Without O_NONBLOCK, a pipe that nobody reads would stop the exporter.
       fd_(::open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK, 0600)) {
   if (fd_ < 0) {
@@ -104,7 +104,7 @@ CapturingTransport::CapturingTransport(std::unique_ptr<Transport> inner,
 CapturingTransport::~CapturingTransport() { ::close(fd_); }
 
 Sent CapturingTransport::send(const Address& to, const Mad& mad, Duration timeout) {
-  const Sent sent = inner_->send(to, mad, timeout);
+  const Sent sent = inner_.send(to, mad, timeout);
   if (sent == Sent::kYes && !ended_) {
     asked_[mad.transaction()] = to;
     record(mad, to, true);
@@ -113,7 +113,7 @@ Sent CapturingTransport::send(const Address& to, const Mad& mad, Duration timeou
 }
 
 Received CapturingTransport::receive(Mad& mad, Instant deadline) {
-  const Received got = inner_->receive(mad, deadline);
+  const Received got = inner_.receive(mad, deadline);
   if (ended_ || (got != Received::kReply && got != Received::kTimeout)) return got;
   const auto asked = asked_.extract(mad.transaction());
   const Address unknown{.queue_pair = is_for_queue_pair_0(mad) ? 0U : 1U};

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
-#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,7 +19,7 @@ class CapturingTransport : public Transport {
   static constexpr std::uint64_t kDefaultLimit = std::uint64_t{64} << 20;
 
   // Replaces the file, or throws InputError. The file never grows past `limit_bytes`.
-  CapturingTransport(std::unique_ptr<Transport> inner, const std::filesystem::path& file,
+  CapturingTransport(Transport& inner, const std::filesystem::path& file,
                      std::uint64_t limit_bytes = kDefaultLimit);
   CapturingTransport(const CapturingTransport&) = delete;
   CapturingTransport& operator=(const CapturingTransport&) = delete;
@@ -29,18 +28,18 @@ class CapturingTransport : public Transport {
   // Why the capture has ended, once it has. The MADs keep flowing.
   const std::optional<std::string>& ended() const { return ended_; }
 
-  std::optional<std::string> open() override { return inner_->open(); }
-  void close() override { inner_->close(); }
+  std::optional<std::string> open() override { return inner_.open(); }
+  void close() override { inner_.close(); }
   Sent send(const Address& to, const Mad& mad, Duration timeout) override;
   Received receive(Mad& mad, Instant deadline) override;
-  Instant now() const override { return inner_->now(); }
-  UnixMillis wall_time() const override { return inner_->wall_time(); }
+  Instant now() const override { return inner_.now(); }
+  UnixMillis wall_time() const override { return inner_.wall_time(); }
 
  private:
   void record(const Mad& mad, const Address& remote, bool is_outgoing);
   void append(std::span<const std::uint8_t> bytes);
 
-  std::unique_ptr<Transport> inner_;
+  Transport& inner_;
   std::uint64_t limit_bytes_;
   // Wall time has only milliseconds, too coarse to show how long a reply took.
   Duration unix_minus_steady_;

@@ -43,9 +43,11 @@ struct MadClass {
 inline constexpr auto kMadClasses = std::to_array<MadClass>({
     {"subnet", 0x81, QueuePair::kSubnetManagement, true},
     {"performance", 0x04, QueuePair::kGeneralServices, false},
+    {"vendor", 0x0A, QueuePair::kGeneralServices, false},
 });
 inline constexpr std::size_t kSubnetClass = 0;
 inline constexpr std::size_t kPerformanceClass = 1;
+inline constexpr std::size_t kNvidiaClass = 2;
 
 enum class Method : std::uint8_t { kGet = 0x01, kSet = 0x02, kResponse = 0x81 };
 

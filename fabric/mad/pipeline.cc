@@ -10,8 +10,10 @@ using namespace std::chrono_literals;
 constexpr std::uint16_t kStatusBusy = 0x0001;
 constexpr std::uint16_t kStatusRedirect = 0x0002;
 constexpr std::uint16_t kStatusCodeMask = 0x001C;
+constexpr std::uint16_t kStatusClassUnsupported = 0x0004;
 constexpr std::uint16_t kStatusMethodUnsupported = 0x0008;
 constexpr std::uint16_t kStatusAttributeUnsupported = 0x000C;
+constexpr std::uint16_t kStatusRegisterUnsupported = 0x0014;  // NVIDIA's own.
 
 // A redirect's payload is a ClassPortInfo.
 constexpr BitField kRedirectServiceLevel = at_byte(25, 4);
@@ -33,10 +35,15 @@ std::array<std::size_t, 4> order_of_turn(unsigned turn) {
   return {kSetQueue, 0, 1, 2};
 }
 
-Outcome outcome_of_status(std::uint16_t status) {
+Outcome outcome_of_status(const Mad& reply) {
+  const std::uint16_t status = reply.status();
   if (status == 0) return Outcome::kOk;
   if ((status & kStatusBusy) != 0) return Outcome::kBusy;
   const std::uint16_t code = status & kStatusCodeMask;
+  if (reply.mad_class() == kNvidiaClass &&
+      (code == kStatusClassUnsupported || code == kStatusRegisterUnsupported)) {
+    return Outcome::kUnsupported;
+  }
   return code == kStatusMethodUnsupported || code == kStatusAttributeUnsupported
              ? Outcome::kUnsupported
              : Outcome::kRejected;
@@ -141,11 +148,31 @@ Instant Pipeline::dispatch(Instant now) {
   return wake;
 }
 
+bool Pipeline::has_room(const ClassQueue& of_class, bool is_background, Instant now,
+                        Instant& wake) const {
+  if (&of_class != &classes_[kNvidiaClass]) {
+    const int window = &of_class == &classes_[kSubnetClass] ? options_.smp_window : options_.window;
+    return std::ssize(of_class.flights) < window &&
+           (!is_background || of_class.background_flights < std::max(1, window / 2));
+  }
+  // Under a cap on all MADs, vendor MADs get only what sweeps and link checks leave over.
+  const auto has_pressing_work = [](const ClassQueue& other) {
+    return !other.waiting[static_cast<std::size_t>(Priority::kUrgent)].empty() ||
+           !other.waiting[static_cast<std::size_t>(Priority::kSweep)].empty();
+  };
+  const auto others = std::span(classes_).first(kNvidiaClass);
+  if (options_.max_per_second > 0 && std::ranges::any_of(others, has_pressing_work)) return false;
+  if (vendor_pacer_.next_turn() > now) {
+    wake = std::min(wake, vendor_pacer_.next_turn());
+    return false;
+  }
+  return std::ssize(of_class.flights) < options_.vendor_window;
+}
+
 bool Pipeline::launch_next(ClassQueue& of_class, std::size_t queue, Instant now, Instant& wake) {
-  const int window = &of_class == &classes_[kSubnetClass] ? options_.smp_window : options_.window;
-  const bool is_background = queue == static_cast<std::size_t>(Priority::kBackground);
-  if (std::ssize(of_class.flights) >= window) return false;
-  if (is_background && of_class.background_flights >= std::max(1, window / 2)) return false;
+  const bool is_background = queue == static_cast<std::size_t>(Priority::kBackground) ||
+                             &of_class == &classes_[kNvidiaClass];
+  if (!has_room(of_class, is_background, now, wake)) return false;
   if (queue != kSetQueue && pacer_.next_turn() > now) {
     wake = std::min(wake, pacer_.next_turn());
     return false;
@@ -198,6 +225,7 @@ void Pipeline::launch(ClassQueue& of_class, Exchange& exchange, Instant now) {
   const std::uint32_t transaction = next_transaction_++;
   mad.set_transaction(transaction);
   if (options_.max_per_second > 0) pacer_.spend(now, 1, options_.max_per_second);
+  if (mad.mad_class() == kNvidiaClass) vendor_pacer_.spend(now, 1, options_.vendor_per_second);
   Destination& destination = of_class.destinations[exchange.lid_];
   const Duration timeout = timeout_for(exchange, destination.pace);
   const Sent sent = transport_.send(to, mad, timeout);
@@ -262,7 +290,7 @@ void Pipeline::on_reply(Exchange& exchange, const Mad& reply) {
     on_redirect(exchange, reply);
   } else {
     if (reply.status() == 0) exchange.mad_ = reply;
-    finish_attempt(exchange, outcome_of_status(reply.status()));
+    finish_attempt(exchange, outcome_of_status(reply));
   }
 }
 

@@ -26,6 +26,8 @@ struct PipelineOptions {
   Duration timeout = std::chrono::milliseconds(1200);
   int retries = 2;
   std::uint64_t m_key = 0;
+  int vendor_window = 32;
+  int vendor_per_second = 3000;
 };
 
 enum class Outcome : std::uint8_t {
@@ -192,6 +194,7 @@ class Pipeline {
   void enqueue(Exchange& exchange);
   void withdraw(const Exchange& exchange);
   Instant dispatch(Instant now);
+  bool has_room(const ClassQueue& of_class, bool is_background, Instant now, Instant& wake) const;
   bool launch_next(ClassQueue& of_class, std::size_t queue, Instant now, Instant& wake);
   void launch(ClassQueue& of_class, Exchange& exchange, Instant now);
   Duration timeout_for(Exchange& exchange, Pace pace) const;
@@ -214,6 +217,7 @@ class Pipeline {
   std::vector<Sleep*> sleepers_;
   std::uint32_t next_transaction_ = 1;
   Pacer pacer_;
+  Pacer vendor_pacer_;
   unsigned turn_ = 0;
 };
 

@@ -10,6 +10,8 @@
 #include <thread>
 #include <utility>
 
+#include "fabric/nvidia/requests.h"
+
 namespace ibfabric {
 namespace {
 
@@ -73,6 +75,10 @@ void UmadTransport::close() {
 }
 
 Sent UmadTransport::send(const Address& to, const Mad& mad, Duration timeout) {
+  // Every MAD but discovery's leaves through here, and one wrong bit in this class can reset a chip.
+  if (mad.mad_class() == kNvidiaClass && !nvidia::is_allowed_vendor_request(mad)) {
+    return Sent::kFailed;
+  }
   const MadClass& mad_class = kMadClasses.at(mad.mad_class());
   Handle& handle = handle_of(mad_class);
   if (handle.fd < 0) return Sent::kDeviceLost;

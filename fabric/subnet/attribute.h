@@ -20,6 +20,7 @@ struct Target {
   bool shares_lid = false;  // With another port of its adapter, as the planes of XDR do.
   Priority priority = Priority::kSweep;
   int* mads_sent = nullptr;  // For a reader with a budget.
+  unsigned index = 0;        // For an attribute that is asked by sensor, fan or the like.
 };
 
 // One kind of request. The subnet remembers, by its address, which agents lack it.

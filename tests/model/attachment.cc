@@ -1,6 +1,7 @@
 #include "tests/model/attachment.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "tests/model/agents.h"
 
@@ -30,7 +31,8 @@ Duration Attachment::travel_time() {
 }
 
 Duration Attachment::service_time(const Request& request) {
-  if (request.mad.is_subnet() || !request.target.known()) return {};
+  if (!request.target.known() || request.mad.is_subnet()) return {};
+  if (request.is_vendor()) return vendor_service_time;
   ModelNode& node = fabric_.node(request.target.guid);
   node.busy_until = std::max(node.busy_until, now()) + node.service_time;
   return node.busy_until - now();
@@ -46,7 +48,7 @@ void Attachment::count_sent(const Request& request) {
   const auto to_same_lid = std::ranges::count_if(
       state.in_flight, [&](const auto& flight) { return flight.second == request.to.lid; });
 
-  ClassLoad& totals = request.mad.is_subnet() ? load.subnet : load.performance;
+  ClassLoad& totals = request.mad.is_subnet() ? load.subnet : request.is_vendor() ? load.vendor : load.performance;
   ++totals.sent;
   totals.peak_in_flight = std::max(totals.peak_in_flight, static_cast<int>(state.in_flight.size()));
   totals.peak_per_destination =
@@ -100,6 +102,7 @@ std::optional<Mad> Attachment::answer(Request& request) {
   if (mad.bytes[0] != 1 || mad.bytes[2] != 1) return reply_to(mad, status::kBadVersion);
   if (fabric_.dice.chance(faults.busy)) return reply_to(mad, status::kBusy);
   if (mad.is_subnet()) return answer_subnet(node, arrival->port, mad, fabric_.manager_lid(), now());
+  if (request.is_vendor()) return answer_vendor(node, arrival->port, mad);
 
   const std::uint32_t queue_pair = std::max(request.to.queue_pair, 1U);
   if (queue_pair != std::max(node.redirect_qp, 1U)) {
@@ -109,6 +112,17 @@ std::optional<Mad> Attachment::answer(Request& request) {
   Mad reply = answer_performance(node, arrival->port, mad, now());
   if (fabric_.dice.chance(faults.garbage)) garble(request, reply);
   return reply;
+}
+
+// Throws, so that no test can overlook a request that could harm a real device.
+std::optional<Mad> Attachment::answer_vendor(ModelNode& node, PortNumber arrival,
+                                             const Mad& request) {
+  if (!node.nvidia) throw std::logic_error("a vendor MAD went to a node that offers none");
+  const auto reply = nvidia_device::answer(*node.nvidia, request.bytes, fabric_.device_time(), arrival);
+  if (node.nvidia->harmful_requests != 0 || read_field(request.bytes, at_byte(24, 64)) != 0) {
+    throw std::logic_error("a vendor MAD was harmful, or carried a key");
+  }
+  return reply ? std::optional(Mad{*reply}) : std::nullopt;
 }
 
 void Attachment::garble(const Request& request, Mad& reply) {

@@ -37,11 +37,12 @@ struct Request {
   PortKey target;  // The node that got it, if any, with the port that a performance MAD selects.
 
   bool is(PerformanceAttribute attribute) const {
-    return !mad.is_subnet() && mad.attribute() == static_cast<std::uint16_t>(attribute);
+    return mad.mad_class() == kPerformanceClass && mad.attribute() == static_cast<std::uint16_t>(attribute);
   }
   bool is(SubnetAttribute attribute) const {
     return mad.is_subnet() && mad.attribute() == static_cast<std::uint16_t>(attribute);
   }
+  bool is_vendor() const { return mad.mad_class() == kNvidiaClass; }
   bool is_set() const { return mad.method() == Method::kSet; }
 };
 
@@ -56,6 +57,7 @@ struct ClassLoad {
 struct Load {
   ClassLoad performance;
   ClassLoad subnet;
+  ClassLoad vendor;
   std::vector<Request> sets;
   std::vector<Request> requests;  // Only while Attachment::keeps_requests.
   int discoveries = 0;
@@ -93,6 +95,7 @@ class Attachment final : public Transport, public Discoverer {
   bool drops_lid_routed_smps = false;  // As XDR fabrics may.
   WireFaults faults;
   Duration latency = std::chrono::microseconds(25);  // Each way.
+  Duration vendor_service_time = std::chrono::milliseconds(1);
   Duration discovery_time = std::chrono::milliseconds(50);
   std::string discovery_problem;  // Discoveries fail while it is set.
   // Sees each reply as it leaves its agent, and may change it. False loses it.
@@ -108,11 +111,11 @@ class Attachment final : public Transport, public Discoverer {
 
   // Packets on their way hold this weakly, so they die with the handle that sent them.
   struct Session {
-    std::array<ClassState, 2> classes;
+    std::array<ClassState, kMadClasses.size()> classes;
     std::deque<std::pair<Received, Mad>> inbox;
     bool dead = false;
 
-    ClassState& of(const Mad& mad) { return classes[mad.is_subnet() ? 1 : 0]; }
+    ClassState& of(const Mad& mad) { return classes.at(mad.mad_class()); }
   };
 
   Duration travel_time();
@@ -120,6 +123,7 @@ class Attachment final : public Transport, public Discoverer {
   void count_sent(const Request& request);
   void arrive(Request request, Instant deadline);
   std::optional<Mad> answer(Request& request);
+  std::optional<Mad> answer_vendor(ModelNode& node, PortNumber arrival, const Mad& request);
   void garble(const Request& request, Mad& reply);
   void deliver(Duration delay, Received kind, const Mad& mad);
   void time_out(const Mad& request, Instant deadline);

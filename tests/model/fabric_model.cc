@@ -39,6 +39,13 @@ std::vector<PortKey> FabricModel::cabled_ports() const {
   return keys;
 }
 
+void FabricModel::make_nvidia() {
+  for (auto& [guid, each] : nodes_) {
+    each.nvidia = each.is_switch() ? nvidia_device::quantum2(guid, each.port_count())
+                                   : nvidia_device::connectx7(guid, each.port_count());
+  }
+}
+
 void FabricModel::connect(PortKey a, PortKey b, Cable cable) {
   const auto up_to = [](unsigned bit) { return (bit * 2 - 1) & ~1U; };
   for (const auto& [end, far_end] : {std::pair{a, b}, std::pair{b, a}}) {
@@ -91,6 +98,10 @@ void FabricModel::power_off(Guid guid) {
 
 void FabricModel::power_on(Guid guid) {
   node(guid).powered = true;
+  if (auto& nvidia = node(guid).nvidia) {
+    nvidia->booted_at = device_time();
+    for (auto& entry : nvidia->ports) entry.second.clear_counters(device_time());
+  }
   for (int number = 1; number <= node(guid).port_count(); ++number) {
     const PortKey key{guid, static_cast<PortNumber>(number)};
     clear_all(key);

@@ -37,6 +37,12 @@ class FabricModel : public VirtualTime {
   Lid lid_of(PortKey key) { return port({key.guid, node(key.guid).end_port(key.port)}).lid; }
   std::vector<PortKey> cabled_ports() const;
 
+  // Every node so far becomes a Quantum-2 or a ConnectX-7, with healthy transceivers.
+  void make_nvidia();
+  nvidia_device::Device& device(Guid guid) { return node(guid).nvidia.value(); }
+  nvidia_device::Port& device_port(PortKey key) { return device(key.guid).ports.at(key.port); }
+  double device_time() const { return to_seconds(now().time_since_epoch()); }
+
   // The link comes up Active, and both ends enable its width and speed and all lower ones.
   void connect(PortKey a, PortKey b, Cable cable = {});
   // These raise LinkDowned at each end that has power.

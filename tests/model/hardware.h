@@ -10,6 +10,7 @@
 
 #include "collectors/counting/counter_table.h"
 #include "fabric/topology/topology.h"
+#include "simulation/nvidia/device.h"
 
 namespace ibfabric::model {
 
@@ -94,6 +95,7 @@ struct ModelNode {
   Duration service_time{};  // Of its performance agent, which takes one request at a time.
   Instant busy_until;
   std::set<PerformanceAttribute> unsupported;
+  std::optional<nvidia_device::Device> nvidia;  // Without it, the node has no vendor class.
   bool maps_service_levels = true;
   // An adapter is asked with input 0 and the port that the SMP arrived by.
   std::function<LaneMap(PortNumber in, PortNumber out)> sl2vl = [](PortNumber, PortNumber) {
@@ -101,6 +103,9 @@ struct ModelNode {
   };
 
   bool is_switch() const { return type == NodeType::kSwitch; }
+  std::uint16_t device_id() const {
+    return nvidia ? nvidia->device_id() : is_switch() ? 0xC738 : 0x1003;
+  }
   PortNumber port_count() const { return static_cast<PortNumber>(ports.size() - 1); }
   // The port that holds the LID, port GUID and capabilities for port `number`.
   PortNumber end_port(PortNumber number) const { return is_switch() ? 0 : number; }

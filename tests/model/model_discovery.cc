@@ -12,7 +12,7 @@ Node& note_node(Topology& topology, const ModelNode& source) {
   node.type = source.type;
   node.port_count = source.port_count();
   node.vendor_id = 0x02C9;
-  node.device_id = source.is_switch() ? 0xC738 : 0x1003;
+  node.device_id = source.device_id();
   node.name = node.description = source.description.substr(0, 64);
   return node;
 }

@@ -41,7 +41,7 @@ void write_node_info(std::uint8_t* out, const ModelNode& node, PortNumber arriva
   mad_set_field64(out, 0, IB_NODE_SYSTEM_GUID_F, node.guid + 0xF);
   mad_set_field64(out, 0, IB_NODE_GUID_F, node.guid);
   mad_set_field64(out, 0, IB_NODE_PORT_GUID_F, node.port_guid(arrival));
-  mad_set_field(out, 0, IB_NODE_DEVID_F, node.is_switch() ? 0xC738 : 0x1003);
+  mad_set_field(out, 0, IB_NODE_DEVID_F, node.device_id());
   mad_set_field(out, 0, IB_NODE_LOCAL_PORT_F, arrival);
   mad_set_field(out, 0, IB_NODE_VENDORID_F, kMellanox);
 }
@@ -126,6 +126,7 @@ PortCapabilities ModelNode::capabilities(PortNumber number) const {
   PortCapabilities result{0xC000, 0x1C32};
   if (ports[end_port(number)].manager) result.mask |= 0x2;
   if (maps_service_levels) result.mask |= 0x40;
+  if (nvidia) result.mask |= 1U << 20;
   return result;
 }
 

@@ -57,10 +57,11 @@ class Capture : public testing::Test {
 
   ScratchDirectory directory;
   std::filesystem::path file = directory.path() / "mads.pcap";
+  EchoTransport echo;
 };
 
 TEST_F(Capture, IsDecodedByTsharkWithAddressesAndTimes) {
-  CapturingTransport transport(std::make_unique<EchoTransport>(), file);
+  CapturingTransport transport(echo, file);
   Mad port_info = Mad::subnet_get(SubnetAttribute::kPortInfo, 1, {1});
   port_info.set(at_byte(16, 16), 0x1234);
   const Mad vendor = *nvidia::request(nvidia::Query::kSensors);
@@ -85,7 +86,7 @@ TEST_F(Capture, HoldsNoKeyButLeavesTheMadsTheirs) {
     int byte;
   };
   const std::string key = "KeY!kEy?";
-  CapturingTransport transport(std::make_unique<EchoTransport>(), file);
+  CapturingTransport transport(echo, file);
   for (const auto& [mad_class, attribute, byte] : std::initializer_list<Place>{{0x81, 0x15, 64},
                                                                                {0x01, 0x15, 64},
                                                                                {0x81, 0x20, 72},
@@ -111,7 +112,7 @@ TEST_F(Capture, HoldsNoKeyButLeavesTheMadsTheirs) {
 }
 
 TEST_F(Capture, EndsAtItsLimitWithAWholePacketWhileMadsFlowOn) {
-  CapturingTransport transport(std::make_unique<EchoTransport>(), file, 1000);
+  CapturingTransport transport(echo, file, 1000);
   for (int i = 0; i < 5; ++i) {
     const Mad reply = exchange(transport, Mad::subnet_get(SubnetAttribute::kNodeInfo, 0, {}));
     EXPECT_EQ(reply.method(), Method::kResponse);
@@ -122,7 +123,7 @@ TEST_F(Capture, EndsAtItsLimitWithAWholePacketWhileMadsFlowOn) {
 }
 
 TEST_F(Capture, NamesTheCauseIfItCannotStart) {
-  EXPECT_THAT([&] { CapturingTransport(std::make_unique<EchoTransport>(), file / "inside"); },
+  EXPECT_THAT([&] { CapturingTransport(echo, file / "inside"); },
               testing::ThrowsMessage<InputError>(testing::HasSubstr("No such file or directory")));
 }
 

@@ -175,7 +175,8 @@ int main(int argc, char** argv) {
   namespace nvidia = ibfabric::nvidia;
   // Without the simulator, the requests would reach real hardware.
   if (argc < 3 || secure_getenv("IBSIM_SOCKNAME") == nullptr) return 2;
-  ibfabric::CapturingTransport transport(std::make_unique<nvidia::VendorTransport>(),
+  nvidia::VendorTransport wire;
+  ibfabric::CapturingTransport transport(wire,
                                          argc > 3 ? argv[3] : "/dev/null");
   try {
     if (const auto problem = transport.open()) throw std::runtime_error(*problem);
