@@ -120,7 +120,8 @@ class TableCollector final : public VisitingCollector {
       reading.value = field.value(reply.mad);
       if (field.labels != nullptr) reading.labels = field.labels(reply.mad);
       if (field.is_uptime && reading.value) {
-        reading.value = note_uptime(*target, std::get<std::uint64_t>(*reading.value), subnet.moment());
+        reading.value =
+            note_uptime(*target, std::get<std::uint64_t>(*reading.value), subnet.moment());
       }
     }
     co_return true;
@@ -133,7 +134,8 @@ class TableCollector final : public VisitingCollector {
     const UnixMillis booted = std::max<UnixMillis>(0, now.wall - to_millis(uptime));
     const auto [known, is_new] = boots_.try_emplace(target.agent, Boot{booted});
     Boot& boot = known->second;
-    const bool restarted = !is_new && uptime + kUptimeSlack < boot.uptime + (now.instant - boot.read) &&
+    const bool restarted = !is_new &&
+                           uptime + kUptimeSlack < boot.uptime + (now.instant - boot.read) &&
                            uptime <= now.instant - boot.read;
     if (restarted) {
       const PortKey peer = target.agent.port != 0 ? target.peer : PortKey{};

@@ -24,8 +24,8 @@ class FabricPoller {
   std::unique_ptr<Transport> capture_;  // Null without --mad.capture.
   ChildDiscoverer discoverer_;
   FabricMonitor monitor_;
-  bool is_device_named_;
-  std::string passed_over_;
+  AccessOptions access_;
+  std::string passed_over_;  // As last logged.
 };
 
 }  // namespace ibfabric

@@ -32,7 +32,7 @@ void advance_stamp(UnixMillis& stamp, UnixMillis now) {
   stamp = now < stamp - kStampSlack ? now : std::max(stamp + 1, now);
 }
 
-RegisterChange count_reading(Register& reg, bool& suspect, std::uint64_t raw, CounterKind kind,
+RegisterChange count_reading(RunningTotal& reg, bool& suspect, std::uint64_t raw, CounterKind kind,
                              const RiseLimit& limit) {
   RegisterChange change{.previous = reg.last, .step = reg.step_to(raw), .fell = raw < reg.last};
   change.implausible = !limit.allows(kind, change.step);
@@ -72,7 +72,7 @@ Doubt PortLedger::assess(const BankReading& reading, const LinkStatus& link,
   for_each_register(reading, features_, [&](CounterId id, const CounterRow& row, auto raw) {
     const Account* found = find(id);
     const Account& account = found != nullptr ? *found : kBlankAccount;
-    const Register& reg = is_wide ? account.wide : account.narrow;
+    const RunningTotal& reg = is_wide ? account.wide : account.narrow;
     const bool garbage = is_garbage(row, raw);
     if (is_wide && garbage != account.wide_garbage) doubt = Doubt::kDiscontinuity;
     if (garbage || raw == reg.last) return;
@@ -110,7 +110,7 @@ void PortLedger::record(const BankReading& reading, const LinkStatus& link, bool
   for_each_register(reading, features_, [&](CounterId id, const CounterRow& row, auto raw) {
     if (raw == 0 && find(id) == nullptr) return;
     Account& account = find_or_add(id);
-    Register& reg = is_wide ? account.wide : account.narrow;
+    RunningTotal& reg = is_wide ? account.wide : account.narrow;
     bool& suspect = is_wide ? account.wide_suspect : account.narrow_suspect;
     const std::uint64_t served = account.total();
     const bool garbage = is_garbage(row, raw);
@@ -123,6 +123,7 @@ void PortLedger::record(const BankReading& reading, const LinkStatus& link, bool
     } else if (is_baseline || was_garbage) {
       reg.rebase(raw);
       suspect = false;
+      note_found(id, raw);
     } else if (raw != reg.last) {
       change = count_reading(reg, suspect, raw, row.kind, limit);
     }
@@ -132,6 +133,7 @@ void PortLedger::record(const BankReading& reading, const LinkStatus& link, bool
       account.narrow_rose = change.step != 0;
     }
     change.counter = id;
+    change.is_wide = is_wide;
     change.increase = account.total() - served;
     if (change.step != 0 || change.fell || change.implausible) changes.push_back(change);
   });
@@ -144,8 +146,8 @@ void PortLedger::record_twin_health(Account& account, bool rose, bool is_baselin
                                     bool beside_narrow) const {
   const CounterRow& row = counter_table()[account.counter];
   if (!row.narrow.exists_with(features_)) return;
-  const Register& wide = account.wide;
-  Register& narrow = account.narrow;
+  const RunningTotal& wide = account.wide;
+  RunningTotal& narrow = account.narrow;
   if (rose) {
     account.twin_dead = account.twin_quiet = false;
   } else if (account.wide_garbage || beside_narrow) {
@@ -187,8 +189,9 @@ void PortLedger::record(const ForeignTotals& totals, const LinkStatus& link,
     present |= 1U << id;
     const std::uint64_t raw = totals.values[id];
     if (raw == 0 && find(id) == nullptr) continue;
-    Register& reg = find_or_add(id).wide;
+    RunningTotal& reg = find_or_add(id).wide;
     if (new_epoch) reg.rebase(0);
+    note_found(id, raw);
     if (!continues || raw <= reg.last || (!new_epoch && (foreign_counters_ >> id & 1U) == 0) ||
         (untimely && table[id].is_stamped())) {
       reg.rebase(raw);
@@ -260,6 +263,7 @@ void PortLedger::credit_baseline(Bank bank) {
 
 void PortLedger::withdraw_unserved(Withdraw which) {
   if (which == Withdraw::kAll) baselined_ = served_baselines_;
+  if (which == Withdraw::kAll && !has_served_) clears_.clear();
   for (Account& account : accounts_) {
     if (which != Withdraw::kAll && !counter_table()[account.counter].is_stamped()) continue;
     account.narrow.total = std::min(account.narrow.total, account.served);
@@ -268,15 +272,27 @@ void PortLedger::withdraw_unserved(Withdraw which) {
   }
 }
 
-void PortLedger::mark_served() {
+bool PortLedger::mark_served() {
   served_baselines_ = baselined_;
   for (Account& account : accounts_) account.served = account.total();
+  return stamps_.first != 0 && !std::exchange(has_served_, true);
+}
+
+RegisterPast& PortLedger::past_of(CounterId counter) {
+  const auto past = std::ranges::lower_bound(clears_, counter, {}, &RegisterPast::counter);
+  return past != clears_.end() && past->counter == counter ? *past
+                                                           : *clears_.insert(past, {counter});
+}
+
+void PortLedger::note_found(CounterId counter, std::uint64_t raw) {
+  if (has_served_ || raw == 0 || counter >= kMainCounters || !counter_table()[counter].is_error())
+    return;
+  past_of(counter).found = std::max(past_of(counter).found, raw);
 }
 
 void PortLedger::count_clear(const RegisterChange& fall, Clearer clearer, Instant now) {
   const CounterId counter = fall.counter;
-  auto count = std::ranges::lower_bound(clears_, counter, {}, &ClearCount::counter);
-  if (count == clears_.end() || count->counter != counter) count = clears_.insert(count, {counter});
+  RegisterPast* count = &past_of(counter);
   ++count->by[static_cast<std::size_t>(clearer)];
   if (fall.previous == counter_table()[counter].narrow.bits.highest() &&
       depends_on_narrow(*find(counter))) {

@@ -32,7 +32,8 @@ struct CableReading {
 
   void write(std::size_t family, const Emit& emit) const {
     if (family == kIdentity) {
-      const std::string length = module.length_meters ? fmt::format("{}", *module.length_meters) : "";
+      const std::string length =
+          module.length_meters ? fmt::format("{}", *module.length_meters) : "";
       emit({{"vendor", module.vendor},
             {"part_number", module.part_number},
             {"serial_number", module.serial_number},
@@ -147,7 +148,8 @@ class CablesCollector final : public VisitingCollector {
     };
     std::optional<Module> module = co_await read_module(talk, local, microwatts, lanes);
     // News is believed when a second reply says the same.
-    if (module && (is_new_cable(port, *module) || judge(*module).empty() == complaints_.has(port))) {
+    if (module &&
+        (is_new_cable(port, *module) || judge(*module).empty() == complaints_.has(port))) {
       const std::optional<Module> again = co_await read_module(talk, local, microwatts, lanes);
       if (!again || again->serial_number != module->serial_number) {
         module.reset();
@@ -161,9 +163,10 @@ class CablesCollector final : public VisitingCollector {
     const UnixMillis now = visit.subnet.wall_time();
     if (is_new_cable(port, *module)) note_cable(visit.subnet, port, module->serial_number);
     if (std::string detail = judge(*module); !detail.empty()) {
-      complaints_.raise(port, std::move(detail), now, now,
-                        std::max<Duration>(std::chrono::hours(1), kRoundsWithoutModule *
-                                           visit.options.interval_of(&kCablesCollector)));
+      complaints_.raise(
+          port, std::move(detail), now, now,
+          std::max<Duration>(std::chrono::hours(1),
+                             kRoundsWithoutModule * visit.options.interval_of(&kCablesCollector)));
     } else {
       complaints_.withdraw(port);
     }

@@ -41,7 +41,8 @@ void Complaints::note_sweep(const FabricSnapshot& snapshot, std::span<const Fabr
     return complaint.lapses < snapshot.time || (!complaint.confirmed && !is_active(port));
   });
   // Only a sweep that began after a reading can show that the link had dropped before it.
-  for (auto& [port, complaint] : complaints_) complaint.confirmed |= complaint.raised <= last_sweep_;
+  for (auto& [port, complaint] : complaints_)
+    complaint.confirmed |= complaint.raised <= last_sweep_;
   last_sweep_ = snapshot.time;
 }
 

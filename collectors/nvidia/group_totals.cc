@@ -11,7 +11,9 @@ constexpr Tag kFirstTotalTag = 3;
 constexpr Tag kFirstCountTag = 7;
 
 // Across a wrap, too.
-bool falls(std::uint64_t from, std::uint64_t to) { return static_cast<std::int64_t>(to - from) < 0; }
+bool falls(std::uint64_t from, std::uint64_t to) {
+  return static_cast<std::int64_t>(to - from) < 0;
+}
 
 }  // namespace
 

@@ -24,7 +24,8 @@ constexpr auto kQuantities = std::to_array<Quantity>({
     {"light in", &Module::receive_watts, as_dbm, true},
     {"temperature", &Module::celsius, [](double n) { return fmt::format("{:.0f} C", n); }},
     {"voltage", &Module::volts, [](double n) { return fmt::format("{:.2f} V", n); }},
-    {"laser bias", &Module::bias_amperes, [](double n) { return fmt::format("{:.1f} mA", n * 1e3); }},
+    {"laser bias", &Module::bias_amperes,
+     [](double n) { return fmt::format("{:.1f} mA", n * 1e3); }},
 });
 
 // Of the range between the limits.

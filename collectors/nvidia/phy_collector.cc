@@ -60,7 +60,8 @@ struct PhyReading {
 std::string judge_bit_errors(const GroupTotals::Counts& increase, const HealthOptions& health) {
   if (increase[PhyReading::kBits] == 0) return {};
   const auto rate = [&](std::size_t counter) {
-    return static_cast<double>(increase[counter]) / static_cast<double>(increase[PhyReading::kBits]);
+    return static_cast<double>(increase[counter]) /
+           static_cast<double>(increase[PhyReading::kBits]);
   };
   if (increase[PhyReading::kSymbol] >= kFewestSymbolErrors &&
       rate(PhyReading::kSymbol) >= std::pow(10.0, -health.symbol_ber_exponent)) {
@@ -159,10 +160,12 @@ class PhyCollector final : public VisitingCollector {
       const std::optional<unsigned> local = talk.local_port(chip, port);
       if (!local) continue;
       Phy& phy = ports_[port];
-      const bool is_link_known = phy.link_read && visit.subnet.now() < *phy.link_read + kLinkRefresh;
+      const bool is_link_known =
+          phy.link_read && visit.subnet.now() < *phy.link_read + kLinkRefresh;
       if (features.diagnostics && !is_link_known) co_await read_link(visit, talk, port, *local);
       if (features.bit_counters) co_await read_bits(visit, talk, port, *local, features);
-      if (features.bit_counters && phy.retransmits) co_await read_codewords(visit, talk, phy, *local);
+      if (features.bit_counters && phy.retransmits)
+        co_await read_codewords(visit, talk, phy, *local);
     }
     co_return !talk.is_broken();
   }

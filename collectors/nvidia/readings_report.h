@@ -15,7 +15,8 @@ using Emit = std::function<void(Labels, Value)>;
 template <class Reading>
 class ReadingsReport final : public Report {
  public:
-  ReadingsReport(std::span<const MetricSpec> metrics, std::shared_ptr<const FabricSnapshot> snapshot)
+  ReadingsReport(std::span<const MetricSpec> metrics,
+                 std::shared_ptr<const FabricSnapshot> snapshot)
       : metrics_(metrics), snapshot_(std::move(snapshot)) {}
 
   // `row` is one of the snapshot's, or null for a node.
@@ -52,7 +53,8 @@ inline constexpr std::uint64_t kInfoValue = 1;
 // Drops what a map by port holds of ports that the topology has forgotten.
 template <class Map>
 void keep_present(Map& by_port, const Topology& topology) {
-  std::erase_if(by_port, [&](const auto& entry) { return topology.served_by(entry.first).empty(); });
+  std::erase_if(by_port,
+                [&](const auto& entry) { return topology.served_by(entry.first).empty(); });
 }
 
 }  // namespace ibfabric::nvidia

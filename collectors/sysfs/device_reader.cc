@@ -1,14 +1,15 @@
 #include "collectors/sysfs/device_reader.h"
 
 #include <fnmatch.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 
-#include "collectors/counting/register.h"
+#include "collectors/counting/running_total.h"
 #include "collectors/sysfs/counter_files.h"
-#include "collectors/text/rate_names.h"
 #include "collectors/text/text_file.h"
+#include "fabric/topology/link_rate.h"
 
 namespace ibfabric {
 namespace {
@@ -67,12 +68,15 @@ std::string device_class_path(const SysfsOptions& options) {
   return options.root.substr(0, options.root.find_last_not_of('/') + 1) + "/class/infiniband";
 }
 
+bool is_selected(const SysfsOptions& options, const std::string& name) {
+  return !matches_any(name, options.exclude) &&
+         (options.include.empty() || matches_any(name, options.include));
+}
+
 FolderListing list_devices(const SysfsOptions& options) {
   FolderListing listing = list_folder(device_class_path(options));
-  std::erase_if(listing.names, [&](const std::string& name) {
-    return matches_any(name, options.exclude) ||
-           (!options.include.empty() && !matches_any(name, options.include));
-  });
+  std::erase_if(listing.names,
+                [&](const std::string& name) { return !is_selected(options, name); });
   return listing;
 }
 
@@ -156,6 +160,7 @@ void DeviceReader::read_port(const std::string& number, DeviceReading& reading) 
 DeviceReading DeviceReader::read() {
   read_identity();
   DeviceReading reading = identity_;
+  reading.is_virtual = access((device_.attributes.path() + "/device/physfn").c_str(), F_OK) == 0;
   for (const std::string& number : list_folder(device_.attributes.path() + "/ports").names) {
     if (parse_number<unsigned>(number)) read_port(number, reading);
   }

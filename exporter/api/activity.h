@@ -17,24 +17,13 @@ struct PortLoad {
   double receive = 0;
 };
 
-// An error counter that has been rising, with no long pause, since `since`.
-struct ErrorRun {
-  std::uint64_t increase = 0;
-  UnixMillis since = 0;
-  UnixMillis last = 0;
-};
-using ErrorRuns = std::map<std::pair<PortKey, CounterId>, ErrorRun>;
-
 // Traffic rates and recent errors, carried from sweep to sweep so that no old snapshot is kept.
 // Immutable.
 class Activity {
  public:
-  static constexpr Duration kErrorMemory = std::chrono::minutes(15);
-
-  Activity after(const FabricSnapshot& snapshot, std::span<const FabricEvent> events) const;
+  Activity after(const FabricSnapshot& snapshot) const;
 
   std::optional<PortLoad> load(PortKey port) const;
-  const ErrorRuns& error_runs() const { return error_runs_; }
 
  private:
   struct Traffic {
@@ -50,7 +39,6 @@ class Activity {
   std::vector<Traffic> traffic_in(const FabricSnapshot& snapshot) const;
 
   std::vector<Traffic> traffic_;  // In order of port.
-  ErrorRuns error_runs_;
 };
 
 }  // namespace ibfabric

@@ -25,11 +25,11 @@ class Daemon {
  public:
   Daemon(const CommandLine& command_line, Settings settings)
       : controls_(std::make_shared<const Settings>(std::move(settings))),
-        lifecycle_(command_line, controls_, events_) {
+        lifecycle_(command_line, controls_, events_, fabric_slot_, host_slot_) {
     if (this->settings()->mode == Mode::kFabric) {
       sweeper_.emplace(controls_, fabric_slot_, [this](const SweepResult& result) {
         events_.record(result.events, *result.snapshot->topology, std::chrono::steady_clock::now());
-        api_.observe(*result.snapshot, result.events);
+        api_.observe(*result.snapshot);
       });
     }
     host_reader_.emplace(controls_, host_slot_);
@@ -62,7 +62,7 @@ class Daemon {
     std::vector<HttpRoute> all = metrics_routes({
         .fabric = &fabric_slot_,
         .host = &host_slot_,
-        .own_metrics = [this](const Publication* fabric) { return collect_health(fabric); },
+        .own_metrics = std::bind_front(&Daemon::collect_health, this),
         .enabled_collectors = [this] { return settings()->monitor.collectors; },
         .ready = [this] { return is_ready(); },
         .telemetry_path = settings()->telemetry_path,
@@ -92,7 +92,8 @@ class Daemon {
     return host_slot_.latest() && (!sweeper_ || (fabric && fabric->snapshot->stats.sweeps != 0));
   }
 
-  std::vector<prometheus::MetricFamily> collect_health(const Publication* fabric) const {
+  std::vector<prometheus::MetricFamily> collect_health(const Publication* fabric,
+                                                       const Publication* host) const {
     const DesiredState desired = controls_.desired();
     DaemonHealth daemon{.sweep_interval = desired.settings->monitor.sweep_interval,
                         .paused = desired.paused,
@@ -103,7 +104,7 @@ class Daemon {
     MonitorStats stats = fabric != nullptr ? fabric->snapshot->stats : MonitorStats{};
     if (is_sweeper_stuck()) stats.fabric_up = false;
     return collect_own_metrics({.fabric = sweeper_ ? &stats : nullptr,
-                                .sysfs = host_reader_->collector_status(),
+                                .sysfs = host != nullptr ? host->sysfs_status : std::nullopt,
                                 .daemon = daemon});
   }
 
@@ -116,9 +117,9 @@ class Daemon {
 
   Controls controls_;
   EventLog events_;
-  Lifecycle lifecycle_;
   PublicationSlot fabric_slot_;
   PublicationSlot host_slot_;
+  Lifecycle lifecycle_;
   Api api_{{.fabric = [this] { return fabric_slot_.latest(); },
             .host = [this] { return host_slot_.latest(); },
             .events = [this] { return events_.recent(); },

@@ -77,8 +77,8 @@ void write_packet(std::span<std::uint8_t> packet, const Mad& mad, const Address&
 
 }  // namespace
 
-CapturingTransport::CapturingTransport(Transport& inner,
-                                       const std::filesystem::path& file, std::uint64_t limit_bytes)
+CapturingTransport::CapturingTransport(Transport& inner, const std::filesystem::path& file,
+                                       std::uint64_t limit_bytes)
     : inner_(inner),
       limit_bytes_(limit_bytes),
       unix_minus_steady_(std::chrono::milliseconds(inner_.wall_time()) -

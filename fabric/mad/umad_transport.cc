@@ -75,7 +75,8 @@ void UmadTransport::close() {
 }
 
 Sent UmadTransport::send(const Address& to, const Mad& mad, Duration timeout) {
-  // Every MAD but discovery's leaves through here, and one wrong bit in this class can reset a chip.
+  // Every MAD but discovery's leaves through here, and one wrong bit in this class can reset a
+  // chip.
   if (mad.mad_class() == kNvidiaClass && !nvidia::is_allowed_vendor_request(mad)) {
     return Sent::kFailed;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "fabric/mad/pipeline.h"
+#include "fabric/topology/host_pattern.h"
 #include "fabric/topology/topology.h"
 
 namespace ibfabric {
@@ -11,6 +12,7 @@ struct SubnetOptions {
   Duration retention = std::chrono::hours(7 * 24);
   PipelineOptions pipeline;
   NodeNames node_names;
+  HostPattern host_pattern;
 };
 
 }  // namespace ibfabric

@@ -64,6 +64,7 @@ TEST_F(SubnetManagerTest, CountsFailoversOnceAlsoWhileItWasNotRunning) {
   exporter.sweep(3);
   EXPECT_EQ(info_of(on_switch)["state"], "master");
   EXPECT_EQ(failovers(), 1);
+  EXPECT_EQ(std::ranges::count(exporter.events, EventKind::kFailover, &FabricEvent::kind), 1);
 
   exporter.kill();
   fabric.stop_subnet_manager(on_switch);

@@ -48,7 +48,9 @@ void Attachment::count_sent(const Request& request) {
   const auto to_same_lid = std::ranges::count_if(
       state.in_flight, [&](const auto& flight) { return flight.second == request.to.lid; });
 
-  ClassLoad& totals = request.mad.is_subnet() ? load.subnet : request.is_vendor() ? load.vendor : load.performance;
+  ClassLoad& totals = request.mad.is_subnet() ? load.subnet
+                      : request.is_vendor()   ? load.vendor
+                                              : load.performance;
   ++totals.sent;
   totals.peak_in_flight = std::max(totals.peak_in_flight, static_cast<int>(state.in_flight.size()));
   totals.peak_per_destination =
@@ -118,7 +120,8 @@ std::optional<Mad> Attachment::answer(Request& request) {
 std::optional<Mad> Attachment::answer_vendor(ModelNode& node, PortNumber arrival,
                                              const Mad& request) {
   if (!node.nvidia) throw std::logic_error("a vendor MAD went to a node that offers none");
-  const auto reply = nvidia_device::answer(*node.nvidia, request.bytes, fabric_.device_time(), arrival);
+  const auto reply =
+      nvidia_device::answer(*node.nvidia, request.bytes, fabric_.device_time(), arrival);
   if (node.nvidia->harmful_requests != 0 || read_field(request.bytes, at_byte(24, 64)) != 0) {
     throw std::logic_error("a vendor MAD was harmful, or carried a key");
   }

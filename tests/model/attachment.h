@@ -37,7 +37,8 @@ struct Request {
   PortKey target;  // The node that got it, if any, with the port that a performance MAD selects.
 
   bool is(PerformanceAttribute attribute) const {
-    return mad.mad_class() == kPerformanceClass && mad.attribute() == static_cast<std::uint16_t>(attribute);
+    return mad.mad_class() == kPerformanceClass &&
+           mad.attribute() == static_cast<std::uint16_t>(attribute);
   }
   bool is(SubnetAttribute attribute) const {
     return mad.is_subnet() && mad.attribute() == static_cast<std::uint16_t>(attribute);
