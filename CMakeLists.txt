@@ -25,6 +25,8 @@ if(BUILD_TESTING)
   add_subdirectory(simulation/nvidia)
   add_subdirectory(tests)
   add_subdirectory(bench)
+else()
+  add_subdirectory(simulation/nvidia EXCLUDE_FROM_ALL)  # The demo asks for it by name.
 endif()
 
 include(cmake/install.cmake)

@@ -8,6 +8,7 @@ import time
 from .exporter import with_defaults
 from .fabric import Fabric, set_commands
 from .lab import Lab
+from .nvidia_devices import COLLECTORS, PRELOAD, NvidiaDevices
 from .rules import RULE_FILES
 from .topology import Port, Topology, fat_tree
 
@@ -15,6 +16,7 @@ TICK = 0.5
 FIRST_FAULT = 20  # Seconds of health, from which the first errors are an increase.
 WORDS_PER_SECOND_AND_LANE = 50e9 / 32
 WORDS_PER_PACKET = 1024
+HIGH_BIT_ERROR_RATE, CABLE_UNPLUGGED = 2, 23  # NVIDIA's reasons for a link's drop.
 
 
 class Traffic:
@@ -51,6 +53,8 @@ class Faults:
         self.pulled = topology["leaf0003"][7]
         self.narrow = topology["leaf0004"][8]
         self.congested = topology["leaf0005"][1]
+        self.fading = topology["leaf0006"][2]
+        self.failed_fan = topology["leaf0007"]
         topology.connect(self.narrow, self.narrow.peer, "1xHDR")
 
     def describe(self) -> str:
@@ -60,15 +64,24 @@ class Faults:
             "cable pulled": self.pulled,
             "one lane of four": self.narrow,
             "congestion": self.congested,
+            "fading laser": self.fading,
         }
-        return "\n".join(
+        return f"  {'failed fan':<18} {self.failed_fan.name}\n" + "\n".join(
             f"  {what:<18} {port.node.name} port {port.number}"
             f" to {port.peer.node.name} port {port.peer.number}"
             for what, port in faults.items()
         )
 
-    def inject(self, fabric: Fabric, traffic: Traffic, second: int) -> None:
+    def inject(self, devices: NvidiaDevices, traffic: Traffic, second: int) -> None:
+        fabric = devices.fabric
+        if second == 60:
+            devices.fade(self.fading, db_per_second=0)
+            devices.set(self.fading.peer, corrected_bits_per_second=1e7)
         if second == 0:
+            devices.fade(self.fading, db_per_second=0.1)
+            devices.set_fan(self.failed_fan, 3, rpm=0)
+            devices.blame(self.flapping, reason=HIGH_BIT_ERROR_RATE)
+            devices.blame(self.pulled, reason=CABLE_UNPLUGGED)
             traffic.stop_on(self.pulled)
             fabric.unlink(self.pulled)
             self._count_link_down(fabric, self.pulled)
@@ -96,8 +109,11 @@ def run_demo(lab: Lab, flags: list[str]) -> None:
         "--sweep.interval": "5s",
         "--fabric.expected-topology": plan,
         "--counters.clear": "always",  # The congested port's wait counter fills in seconds.
+        **{f"--{name}.interval": "10s" for name in ("firmware", "chassis", "cables", "phy")},
     }
-    exporter = lab.exporter(fabric, *with_defaults(flags, defaults))
+    devices = NvidiaDevices(fabric)
+    flags = [*COLLECTORS, *with_defaults(flags, defaults)]
+    exporter = lab.exporter(fabric, *flags, preload=[PRELOAD], environment=devices.steering)
     prometheus = lab.prometheus(exporter, rule_files=RULE_FILES, interval="5s")
     ports = prometheus.wait_for("count(infiniband_port_up)")[0]["value"][1]
     print(
@@ -120,7 +136,7 @@ def run_demo(lab: Lab, flags: list[str]) -> None:
             traffic.advance(fabric, now - start, now - previous)
             previous = now
             if now - start >= FIRST_FAULT + next_fault:
-                faults.inject(fabric, traffic, next_fault)
+                faults.inject(devices, traffic, next_fault)
                 next_fault += 1
             print(log.read(), end="", flush=True)
     ended = next(process for process in lab.processes if not process.running)

@@ -17,6 +17,7 @@ from .process import run
 from .topology import Node, Port
 
 PRELOAD = BUILD / "libnvidia_preload.so"
+COLLECTORS = [f"--collector.{name}" for name in ("firmware", "chassis", "cables", "phy")]
 
 Cable = Literal["none", "copper", "active_optical", "transceiver"]
 Manner = Literal["answers", "busy", "refuses", "ignores"]

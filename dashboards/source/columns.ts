@@ -10,22 +10,30 @@ const HEADINGS = {
   guid: "GUID",
   in_ports: "From ports",
   instance: "Instance",
+  kind: "Kind",
+  length: "Meters",
   link_layer: "Link layer",
   map: "VL of SL 0 to 15",
   node_name: "Node",
+  part_number: "Part",
   physical_state: "Physical state",
   port: "Port",
   priority: "Priority",
+  product: "Product",
+  psid: "PSID",
   reason: "Reason",
   remote_guid: "Far GUID",
   remote_node_name: "Far node",
   remote_port: "Far port",
   role: "Cleared by",
   scope: "Registers",
+  serial_number: "Serial number",
   severity: "Severity",
+  side: "Side",
   sls: "SLs",
   speed: "Speed",
   state: "State",
+  vendor: "Vendor",
   version: "Version",
   width: "Width",
 } as const;
@@ -34,7 +42,8 @@ export type Column = keyof typeof HEADINGS;
 
 export const BOTH_ENDS: Column[] = ["node_name", "port", "remote_node_name", "remote_port"];
 
-export type DashboardName = "overview" | "switch" | "link" | "hosts" | "qos" | "exporter";
+export type DashboardName =
+  "overview" | "switch" | "link" | "hardware" | "hosts" | "qos" | "exporter";
 
 export function uid(name: DashboardName): string {
   return `ibfabric-${name}`;

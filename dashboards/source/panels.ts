@@ -15,7 +15,18 @@ export const DATASOURCE = { type: "prometheus", uid: "${datasource}" };
 // With any other unit, Grafana reads a GUID as a number.
 const AS_TEXT = { id: "unit", value: "string" };
 
-export type Unit = "Bps" | "bytes" | "ops" | "percentunit" | "pps" | "s" | "short";
+export type Unit =
+  | "Bps"
+  | "bytes"
+  | "celsius"
+  | "ops"
+  | "percentunit"
+  | "pps"
+  | "rotrpm"
+  | "s"
+  | "sci"
+  | "short"
+  | "watt";
 
 export type Panel =
   nodegraph.PanelBuilder | stat.PanelBuilder | table.PanelBuilder | timeseries.PanelBuilder;

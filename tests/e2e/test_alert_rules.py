@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import pytest
+import rule_cases_chassis  # noqa: F401
 import rule_cases_exporter  # noqa: F401
 import rule_cases_fabric  # noqa: F401
 from rule_cases import FIRING, NEAR_MISSES
@@ -101,8 +102,9 @@ def test_every_alert_has_a_case_that_fires_and_a_near_miss():
 def test_every_alert_has_a_severity_a_summary_and_a_runbook_entry(name, rule):
     assert rule["labels"]["severity"] in ("critical", "warning", "info")
     assert "{{" not in rule["annotations"]["summary"]
-    assert rule["annotations"]["runbook"] == f"docs/alerts.md#{name.lower()}"
-    manual = (REPOSITORY / "docs/alerts.md").read_text()
+    page, _, anchor = rule["annotations"]["runbook"].partition("#")
+    assert anchor == name.lower()
+    manual = (REPOSITORY / page).read_text()
     entry = manual.split(f"\n### {name}\n\n")[1].split("\n#")[0]
     wait = f", after {rule['for']}" if "for" in rule else ""
     assert entry.startswith(f"{rule['labels']['severity'].capitalize()}{wait}. ")

@@ -8,6 +8,7 @@ from hurried import MINUTE, hurried_prometheus, keep_doing, wait_for_history
 
 from simulation import Lab, fat_tree
 from simulation.dashboards import View, targets, variables
+from simulation.nvidia_devices import COLLECTORS, PRELOAD, NvidiaDevices
 from simulation.prometheus import scrape_job
 
 ERRORS = {
@@ -82,7 +83,19 @@ def answers():
         poller = lab.exporter(fabric, "--counters.clear=never", *OFTEN)
         # OpenSM on ibsim dies of the lanes collector's queries, so they go to a second fabric.
         twin = lab.fabric(topology)
-        lanes_poller = lab.exporter(twin, "--collector.lanes", *OFTEN)
+        devices = NvidiaDevices(twin)
+        devices.set(topology["spine0000"], firmware="31.2010.6102")
+        devices.blame(chosen, reason=2)
+        lanes_poller = lab.exporter(
+            twin,
+            "--collector.lanes",
+            "--collector.fec",
+            *OFTEN,
+            *COLLECTORS,
+            *(f"--{name}.interval=1s" for name in ("fec", "firmware", "chassis", "cables", "phy")),
+            preload=[PRELOAD],
+            environment=devices.steering,
+        )
         agent = lab.exporter(None, "--mode=host", f"--path.sysfs={host.root}")
         agents = scrape_job([agent.address], "infiniband-hosts")
         prometheus = hurried_prometheus(lab, poller, lanes_poller, agents)

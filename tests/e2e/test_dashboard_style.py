@@ -11,6 +11,7 @@ from simulation.dashboards import DASHBOARDS, View, targets
 
 DATASOURCE = {"type": "prometheus", "uid": "${datasource}"}
 UNITS = {"Bps", "bytes", "ops", "percentunit", "pps", "s", "short"}
+UNITS |= {"celsius", "rotrpm", "sci", "watt"}
 
 each_dashboard = pytest.mark.parametrize("dashboard", DASHBOARDS.values(), ids=DASHBOARDS)
 
@@ -23,8 +24,8 @@ def expressions(dashboard):
     return [target["expr"] for panel in dashboard["panels"] for target in panel["targets"]]
 
 
-def test_there_are_six_dashboards():
-    assert set(DASHBOARDS) == {"overview", "switch", "link", "hosts", "qos", "exporter"}
+def test_there_are_seven_dashboards():
+    assert set(DASHBOARDS) == {"overview", "switch", "link", "hardware", "hosts", "qos", "exporter"}
 
 
 @each_dashboard

@@ -1,6 +1,7 @@
-add_executable(nvidia_tests capture_test.cc decoders_test.cc requests_test.cc)
+add_executable(nvidia_tests capture_test.cc collectors_test.cc decoders_test.cc load_test.cc
+                            requests_test.cc)
 target_compile_options(nvidia_tests PRIVATE -O0)
-target_link_libraries(nvidia_tests PRIVATE ibfabric_fabric nvidia_device GTest::gmock_main)
+target_link_libraries(nvidia_tests PRIVATE fabric_model GTest::gmock_main)
 add_test(NAME nvidia COMMAND nvidia_tests)
 
 pkg_check_modules(UMAD REQUIRED IMPORTED_TARGET libibumad)
