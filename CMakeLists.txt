@@ -22,8 +22,11 @@ add_subdirectory(opensm-plugin)
 option(BUILD_TESTING "Build the tests, which need GoogleTest" ON)
 if(BUILD_TESTING)
   enable_testing()
+  add_subdirectory(simulation/nvidia)
   add_subdirectory(tests)
   add_subdirectory(bench)
+else()
+  add_subdirectory(simulation/nvidia EXCLUDE_FROM_ALL)  # The demo asks for it by name.
 endif()
 
 include(cmake/install.cmake)

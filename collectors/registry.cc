@@ -5,6 +5,7 @@
 
 #include "collectors/counting/counter_report.h"
 #include "collectors/health/health_collector.h"
+#include "collectors/nvidia/specs.h"
 #include "collectors/sl2vl/sl2vl_collector.h"
 #include "collectors/subnet_manager/subnet_manager_collector.h"
 
@@ -15,7 +16,8 @@ namespace {
 constexpr std::array kCollectors = {
     &kHealthCollector, &kLinksCollector, &kPortCountersCollector, &kExtendedCountersCollector,
     &kSysfsCollector,  &kSl2vlCollector, &kDetailsCollector,      &kSubnetManagerCollector,
-    &kFecCollector,    &kLanesCollector,
+    &kFecCollector,    &kLanesCollector, &kFirmwareCollector,     &kChassisCollector,
+    &kCablesCollector, &kPhyCollector,
 };
 static_assert(kCollectors.size() < 64, "CollectorSet has one bit for each");
 
