@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "collectors/metric.h"
+#include "fabric/nvidia/ports.h"
 #include "fabric/topology/topology.h"
 
 namespace ibfabric {
@@ -21,7 +22,9 @@ struct LinkNames {
         far_name(ends.peer_name),
         type(node != nullptr ? name_of(node->type) : ""),
         far_type(far_node != nullptr ? name_of(far_node->type) : ""),
-        host(host_of_link(node, far_node)) {}
+        host(host_of_link(node, far_node)),
+        panel(node != nullptr ? nvidia::panel_of(*node, ends.key.port) : ""),
+        far_panel(far_node != nullptr ? nvidia::panel_of(*far_node, ends.peer.port) : "") {}
 
   // They refer to this.
   std::vector<Label> labels() const {

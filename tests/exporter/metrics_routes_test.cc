@@ -136,7 +136,7 @@ TEST_F(MetricsRoutes, ParametersSelectSeriesButNeverHideOwnMetrics) {
 
 TEST_F(MetricsRoutes, BadParametersAreNamedWithTheirCure) {
   const std::vector<std::pair<HttpFields, std::string>> cases = {
-      {{{"collect[]", "link"}}, "unknown collector 'link'; there are links, port_counters"},
+      {{{"collect[]", "link"}}, "unknown collector 'link'; there are health, links, port_counters"},
       {{{"exclude[]", ""}}, "unknown collector ''"},
       {{{"collect[]", "fec"}}, "collector fec is off; see --collector.fec"},
       {{{"collect[]", "links"}, {"exclude[]", "sysfs"}}, "collect[] and exclude[] cannot be"},
