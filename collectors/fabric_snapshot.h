@@ -78,7 +78,8 @@ bool is_peer_silent(const PortRow& row, const PortRow* peer);
 struct RegisterNote {
   std::uint32_t row = 0;
   CounterId counter = 0;
-  bool saturated = false;
+  bool is_full = false;
+  bool saturated = false;   // Full now, or when it was recently cleared.
   std::uint64_t found = 0;  // At its first reading.
   std::array<std::uint64_t, kClearerNames.size()> clears{};
 };

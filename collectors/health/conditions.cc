@@ -19,7 +19,7 @@ std::vector<Condition> find_conditions(const FabricSnapshot& snapshot) {
     }
   }
   for (const RegisterNote& note : snapshot.notes) {
-    if (!note.saturated) continue;
+    if (!note.is_full) continue;
     const PortLabels& port = snapshot.ports[note.row].labels;
     found.push_back({port.key, Fault::kRegisterStuck,
                      fmt::format("{} at {}", register_name(note.counter), port.name)});

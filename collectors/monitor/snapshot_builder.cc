@@ -32,7 +32,8 @@ void add_totals(FabricSnapshot& snapshot, const PortLedger& ledger, Instant rece
   }
   for (const Account& account : ledger.accounts()) {
     if (!row.counters[account.counter]) continue;
-    RegisterNote note{index, account.counter, ledger.is_saturated(account)};
+    const bool is_full = ledger.is_saturated(account);
+    RegisterNote note{index, account.counter, is_full, is_full};
     const auto clears = std::ranges::find(ledger.clears(), account.counter, &RegisterPast::counter);
     if (clears != ledger.clears().end()) {
       note.found = clears->found;
