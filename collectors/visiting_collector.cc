@@ -1,7 +1,5 @@
 #include "collectors/visiting_collector.h"
 
-#include <map>
-
 #include "fabric/mad/workers.h"
 
 namespace ibfabric {
@@ -54,9 +52,9 @@ Task<bool> VisitingCollector::collect(Subnet& subnet, const MonitorOptions& opti
 // An adapter cannot be asked while its link is down, so its turn comes when that is up again.
 Task<> VisitingCollector::between_rounds(Subnet& subnet, const MonitorOptions& options) {
   std::erase_if(changed_ports_,
-                [&](PortKey port) { return subnet.topology().find(port) == nullptr; });
+                [&](const auto& entry) { return subnet.topology().find(entry.first) == nullptr; });
   std::map<PortKey, std::vector<PortKey>> by_agent;
-  for (const PortKey port : changed_ports_) {
+  for (const auto& [port, sweep] : changed_ports_) {
     const std::optional<Target> target = subnet.find_target(port, Priority::kBackground);
     if (target && subnet.routes().reaches(target->agent)) by_agent[target->agent].push_back(port);
   }
@@ -64,27 +62,30 @@ Task<> VisitingCollector::between_rounds(Subnet& subnet, const MonitorOptions& o
   const Job job = [&](std::size_t /*index*/) -> Task<> {
     const Visit again{subnet, options, next->first, next->second};
     ++next;
-    for (const PortKey port : again.ports) changed_ports_.erase(port);
+    const std::uint64_t began = sweeps_;
     co_await visit(again);
+    // Only now, since the visit may be cancelled, or the link may change again meanwhile.
+    for (const PortKey port : again.ports) {
+      if (changed_ports_[port] <= began) changed_ports_.erase(port);
+    }
   };
   co_await run_jobs(by_agent.size(), kVisitsAtOnce, job);
 }
 
 // A round takes most of its interval, and a changed link cannot wait for its end.
 Task<> VisitingCollector::revisit_after_each_sweep(Subnet& subnet, const MonitorOptions& options) {
-  const auto sweep_ended = [this] { return has_sweep_ended_; };
   for (;;) {
-    co_await subnet.pipeline().wait_for(sweep_ended);
-    has_sweep_ended_ = false;
+    const auto sweep_ended = [this, seen = sweeps_] { return sweeps_ != seen; };
     co_await between_rounds(subnet, options);
+    co_await subnet.pipeline().wait_for(sweep_ended);
   }
 }
 
 void VisitingCollector::revisit_changed_links(std::span<const FabricEvent> events) {
+  ++sweeps_;
   for (const FabricEvent& event : events) {
-    if (is_link_change(event)) changed_ports_.insert({event.port, event.peer});
+    if (is_link_change(event)) changed_ports_[event.port] = changed_ports_[event.peer] = sweeps_;
   }
-  has_sweep_ended_ = true;
 }
 
 }  // namespace ibfabric

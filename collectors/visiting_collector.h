@@ -1,6 +1,6 @@
 #pragma once
 
-#include <set>
+#include <map>
 #include <vector>
 
 #include "collectors/collector.h"
@@ -39,8 +39,8 @@ class VisitingCollector : public Collector {
   Task<> revisit_after_each_sweep(Subnet& subnet, const MonitorOptions& options);
 
   CollectorId paced_as_;
-  std::set<PortKey> changed_ports_;
-  bool has_sweep_ended_ = false;
+  std::uint64_t sweeps_ = 0;
+  std::map<PortKey, std::uint64_t> changed_ports_;  // With the sweep that last saw a change.
 };
 
 }  // namespace ibfabric

@@ -19,21 +19,23 @@ TEST_F(NvidiaCollectors, AFadingLinkIsNamedWithItsSerialNumberBeforeItsFirstRece
   exporter.run_for(15min);
   ASSERT_EQ(faults(), Faults{});
 
-  // It loses 6 dB in an hour. Raw errors rise tenfold every 10 minutes, until FEC is overrun.
+  // It loses 6 dB in an hour. Raw errors rise tenfold every 12 minutes, until FEC is overrun.
   far_port().module.receive_dbm[2].set_rate(now(), -0.1 / 60);
   double raw_rate = 2e-9;
-  while (raw_rate < 2e-3 && faults() != Faults{{host_uplink, "bit_errors,optics"}}) {
+  while (raw_rate < 2e-3 && faults().empty()) {
     raw_rate *= std::pow(10, 1 / 12.0);
     far_port().corrected_bits.set_rate(now(), raw_rate * 425e9);
     if (raw_rate > 2.4e-4) fabric.add(host_uplink, counter_named("receive_errors"), 1);
     exporter.run_for(1min);
   }
 
-  ASSERT_EQ(faults(), (Faults{{host_uplink, "bit_errors,optics"}}));
+  ASSERT_EQ(faults(), (Faults{{host_uplink, "bit_errors"}}));
   EXPECT_EQ(fabric.truth(host_uplink, counter_named("receive_errors")), 0U);
   const Verdicts& verdicts = *exporter.snapshot().verdicts;
   EXPECT_EQ(verdicts.serial_number(verdicts.faulty[0]->labels), "FADING1");
 
+  exporter.run_for(20min);
+  EXPECT_EQ(faults(), (Faults{{host_uplink, "bit_errors,optics"}}));
   exporter.kill();
   exporter.sweep();
   EXPECT_EQ(faults(), (Faults{{host_uplink, "bit_errors,optics"}})) << "a restart healed it";
