@@ -18,7 +18,8 @@ web:
   max_requests: 40
   # How long a client may take to read a whole response. From 100ms to 1h. Needs a restart.
   response_timeout: 1m
-  # Accept POST on /-/pause, /-/resume, /-/sweep and /-/reload.
+  # Accept POST on /-/pause, /-/resume, /-/sweep, /-/discover, /-/reload, /-/repaired and
+  # /-/forget.
   enable_lifecycle: false
 
 metrics:
@@ -42,6 +43,8 @@ fabric:
   m_key_file: ""
   # Names that replace node descriptions, in rdma-core's format. The default may be absent.
   node_name_map: /etc/rdma/ib-node-name-map
+  # Its first group is the host label, in an adapter's name or else its description.
+  host_pattern: ^(?!localhost\b|mlx\d_)([\w.-]+)( +(HCA-\d+|[a-z]+\d*_\w+|ib\w+))? *$
   # Saved output of ibnetdiscover, to check the cabling against.
   expected_topology: ""
 
@@ -90,8 +93,14 @@ mad:
   timeout: 1200ms
   # How often a lost read is repeated. A clear never is. From 0 to 10.
   retries: 2
+  # NVIDIA's vendor MADs in flight. A node gets one at a time. From 1 to 128.
+  vendor_window: 32
+  # The budget of the firmware, chassis, cables and phy collectors together. From 1 to 100000.
+  vendor_per_second: 3000
 
 collector:
+  # Export the verdict on each link, switch and host.
+  health: true
   # Export state, names, rate and health of links and nodes.
   links: true
   # Export error and wait counters of every port.
@@ -110,6 +119,14 @@ collector:
   fec: false
   # Export wait per virtual lane and traffic per service level.
   lanes: false
+  # Export the firmware version and boot time of NVIDIA's switches and adapters.
+  firmware: false
+  # Export the temperatures, fans and power supplies of NVIDIA's switches and adapters.
+  chassis: false
+  # Export the cables in NVIDIA's ports, with their temperature and light.
+  cables: false
+  # Export bit errors and retransmissions on NVIDIA's ports, and why each link last dropped.
+  phy: false
 
 sl2vl:
   # How often a pass over the SL-to-VL tables starts. From 10ms to 30d.
@@ -134,6 +151,68 @@ fec:
 lanes:
   # How often VL and SL counters are read. From 10ms to 30d.
   interval: 1m
+
+firmware:
+  # How often firmware versions and boot times are read. From 10ms to 30d.
+  interval: 5m
+
+chassis:
+  # How often temperatures, fans and power supplies are read. From 10ms to 30d.
+  interval: 1m
+
+cables:
+  # How often cables and optics are read. A link that changes is read at once. From 10ms to 30d.
+  interval: 5m
+
+phy:
+  # How often bit errors are read. The reason for a drop is read at once. From 10ms to 30d.
+  interval: 5m
+
+health:
+  # How long a link must be down, slow or silent before that is a fault. From 0s to 1h.
+  hold: 30s
+  # How long a host or switch may take to bring all of its links up. From 0s to 1d.
+  boot_time: 10m
+  # How long errors are held against a link. From 1s to 7d.
+  error_window: 2h
+  # Symbol errors within that window that are a fault, up to 100 Gb/s. From 1 to 1000000000.
+  symbol_errors: 240
+  # The same on faster links. From 1 to 1000000000.
+  fast_symbol_errors: 30
+  # Receive errors within that window that are a fault. From 1 to 1000000000.
+  receive_errors: 10
+  # Link error recoveries within that window that are a fault. From 1 to 1000000000.
+  link_recoveries: 6
+  # Link integrity errors, or buffer overruns, within that window that are a fault. From 1 to
+  # 1000000000.
+  integrity_errors: 1
+  # Errors in a register's first reading that are a fault, as a full register always is. From 1 to
+  # 1000000000.
+  old_errors: 1000
+  # How long drops are held against a link. From 1s to 30d.
+  flap_window: 1d
+  # Drops within that window that are a fault, unless reboots explain them. From 1 to 100.
+  flaps: 3
+  # In how many of the last 15 minutes a link must discard packets for that to be a fault. From 1
+  # to 15.
+  discard_minutes: 3
+  # The share of its capacity that a congested link loses to waiting, over some minutes. From 1 to
+  # 100.
+  congestion_percent: 25
+
+mad:
+  # Write the first 64 MiB of MADs, except discovery's, to this pcap file, with keys zeroed. Needs
+  # a restart.
+  capture: ""
+
+health:
+  # A bit error rate before FEC of 1e-N is the fault bit_errors. From 1 to 18.
+  raw_ber_exponent: 5
+  # So is a rate of 1e-N after FEC and retransmission, from three errors up. From 1 to 18.
+  symbol_ber_exponent: 14
+  # Light that is less than this far above the module's own low limit is the fault optics. From 0
+  # to 1000.
+  light_margin_percent: 25
 
 path:
   # Where sysfs is mounted.

@@ -11,7 +11,6 @@ const HEADINGS = {
   in_ports: "From ports",
   instance: "Instance",
   kind: "Kind",
-  length: "Meters",
   link_layer: "Link layer",
   map: "VL of SL 0 to 15",
   node_name: "Node",

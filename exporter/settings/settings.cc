@@ -100,7 +100,8 @@ Table counter_settings(Settings& s) {
 }
 
 // The kernel keeps 512 receive buffers for each kind of MAD, which all programs on the host share.
-Table mad_settings(PipelineOptions& mads) {
+Table mad_settings(Settings& s) {
+  PipelineOptions& mads = s.monitor.pipeline;
   return {
       {"mad.window", bind_number(mads.window, 2, 256),
        "Performance MADs in flight. One that has had no reply for 400 ms no longer counts."},
@@ -120,21 +121,9 @@ Table mad_settings(PipelineOptions& mads) {
        "NVIDIA's vendor MADs in flight. A node gets one at a time."},
       {"mad.vendor-per-second", bind_number(mads.vendor_per_second, 1, 100'000),
        "The budget of the firmware, chassis, cables and phy collectors together."},
-  };
-}
-
-Table nvidia_settings(Settings& s) {
-  HealthOptions& health = s.monitor.health;
-  return {
       {"mad.capture", bind_path(s.capture_file, "FILE"),
        "Write the first 64 MiB of MADs, except discovery's, to this pcap file, with keys zeroed.",
        kAtRestart},
-      {"health.raw-ber-exponent", bind_number(health.raw_ber_exponent, 1, 18),
-       "A bit error rate before FEC of 1e-N is the fault bit_errors."},
-      {"health.symbol-ber-exponent", bind_number(health.symbol_ber_exponent, 1, 18),
-       "So is a rate of 1e-N after FEC and retransmission, from three errors up."},
-      {"health.light-margin-percent", bind_number(health.light_margin_percent, 0, 1000),
-       "Light that is less than this far above the module's own low limit is the fault optics."},
   };
 }
 
@@ -191,6 +180,12 @@ Table health_settings(HealthOptions& health) {
        "In how many of the last 15 minutes a link must discard packets for that to be a fault."},
       {"health.congestion-percent", bind_number(health.congestion_percent, 1, 100),
        "The share of its capacity that a congested link loses to waiting, over some minutes."},
+      {"health.raw-ber-exponent", bind_number(health.raw_ber_exponent, 1, 18),
+       "A bit error rate before FEC of 1e-N is the fault bit_errors."},
+      {"health.symbol-ber-exponent", bind_number(health.symbol_ber_exponent, 1, 18),
+       "So is a rate of 1e-N after FEC and retransmission, from three errors up."},
+      {"health.light-margin-percent", bind_number(health.light_margin_percent, 0, 1000),
+       "Light that is less than this far above the module's own low limit is the fault optics."},
   };
 }
 
@@ -235,11 +230,10 @@ std::vector<Setting> settings_table(Settings& settings) {
       {"mode", bind_choice(settings.mode, {kModeNames.begin(), kModeNames.end()}),
        "Poll the whole subnet and sysfs, or read this host's sysfs alone and send no MAD.",
        kAtRestart}};
-  for (const Table& part :
-       {web_settings(settings), fabric_settings(settings), counter_settings(settings),
-        mad_settings(settings.monitor.pipeline), collector_settings(settings),
-        health_settings(settings.monitor.health), nvidia_settings(settings),
-        sysfs_settings(settings), process_settings(settings)}) {
+  for (const Table& part : {web_settings(settings), fabric_settings(settings),
+                            counter_settings(settings), mad_settings(settings),
+                            collector_settings(settings), health_settings(settings.monitor.health),
+                            sysfs_settings(settings), process_settings(settings)}) {
     table.insert(table.end(), part.begin(), part.end());
   }
   return table;

@@ -14,6 +14,7 @@
 #include <cstring>
 #include <fstream>
 #include <mutex>
+#include <set>
 
 #include "simulation/nvidia/bytes.h"
 #include "simulation/nvidia/steering.h"
@@ -23,6 +24,7 @@ namespace {
 
 constexpr int kSubnetClass = 0x01, kDirectedClass = 0x81, kPerformanceClass = 4, kVendorClass = 10;
 constexpr int kClassPortInfo = 0x01, kPortCounters = 0x12, kPortCountersExtended = 0x1D;
+constexpr int kFecCounters = 0x1F;
 constexpr int kNodeInfo = 0x11, kPortInfo = 0x15;
 constexpr int kData = 64;
 
@@ -65,6 +67,8 @@ struct State {
   std::map<Exchange, Datagram> vendor_requests;
   // ibsim has only narrow error counters, so a request for the wide ones asks for those first.
   std::map<Exchange, std::optional<Datagram>> narrow_counters;
+  // Nor has it FEC counters, so it is asked for PortCounters in their place.
+  std::set<Exchange> fec_requests;
 };
 
 // Never destroyed: other threads may run on while the process ends.
@@ -83,6 +87,12 @@ bool substitute(int fd, void* umad) {
   const Bytes mad = mad_in(umad);
   const Exchange exchange{fd, mad.get(12, 4)};
   const std::scoped_lock lock(state().mutex);
+  if (mad.all[1] == kPerformanceClass && mad.get(16, 2) == kFecCounters) {
+    state().fec_requests.insert(exchange);
+    mad.all[3] = 0x01;  // A Get, whatever was asked.
+    mad.put(16, 2, kPortCounters);
+    return false;
+  }
   if (mad.all[1] == kPerformanceClass) {
     const std::uint64_t selected = mad.get(kData + 4, 4);
     for (int i = 0; std::uint64_t & extra : extra_errors(umad)) {
@@ -143,6 +153,11 @@ bool rewrite_reply(int fd, void* umad) {
 
   if (mad.all[1] == kSubnetClass && state().vendor_requests.contains(exchange)) {
     answer_as_device(umad, state().vendor_requests.extract(exchange).mapped());
+  } else if (mad.all[1] == kPerformanceClass && state().fec_requests.erase(exchange) != 0) {
+    mad.put(16, 2, kFecCounters);
+    std::ranges::fill(data.all.subspan(2), 0);
+    data.put(44, 4,
+             static_cast<std::uint64_t>(5 * state().steering.now()));  // Lane 0's corrections.
   } else if (mad.all[1] == kPerformanceClass && state().narrow_counters.contains(exchange)) {
     if (attribute == kPortCounters) {
       if (is_good) state().narrow_counters[exchange] = copy_of(mad);
@@ -182,8 +197,10 @@ int umad_register(int portid, int mgmt_class, int mgmt_version, std::uint8_t rmp
 int umad_send(int portid, int agentid, void* umad, int length, int timeout_ms, int retries) {
   namespace device = nvidia_device;
   const device::Bytes mad = device::mad_in(umad);
-  if (mad.all[1] == device::kVendorClass || (mad.all[1] == device::kPerformanceClass &&
-                                             mad.get(16, 2) == device::kPortCountersExtended)) {
+  const bool lacks_attribute =
+      mad.get(16, 2) == device::kPortCountersExtended || mad.get(16, 2) == device::kFecCounters;
+  if (mad.all[1] == device::kVendorClass ||
+      (mad.all[1] == device::kPerformanceClass && lacks_attribute)) {
     std::vector<std::uint8_t> other(umad_size() + mad.all.size());
     std::memcpy(other.data(), umad, umad_size() + std::min<std::size_t>(length, mad.all.size()));
     const bool original_follows = device::substitute(portid, other.data());

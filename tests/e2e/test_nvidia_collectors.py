@@ -2,15 +2,8 @@
 
 import time
 
-import pytest
 from nvidia_oracle import read_with_nvidia_tools
-from test_nvidia_tools_agree import (
-    COUNTERS,
-    active_cable_on_an_adapter,
-    copper_on_a_managed_switch,
-    old_firmware_with_whole_dbm,
-    troubled_optics,
-)
+from test_nvidia_tools_agree import COUNTERS, each_arrangement
 
 from simulation.exporter import Placement, run_command
 from simulation.metrics import Metrics
@@ -63,15 +56,7 @@ def by_the_oracles_names(metrics, port):
     return values | {"down.side": each.labels["side"] for each in of_port("last_down_info")}
 
 
-@pytest.mark.parametrize(
-    "arrange",
-    [
-        troubled_optics,
-        copper_on_a_managed_switch,
-        active_cable_on_an_adapter,
-        old_firmware_with_whole_dbm,
-    ],
-)
+@each_arrangement
 def test_once_prints_what_nvidias_tools_read(fabric, topology, arrange):
     devices = NvidiaDevices(fabric)
     port = arrange(devices, topology)

@@ -78,7 +78,7 @@ def old_firmware_with_whole_dbm(devices, topology):
     return port
 
 
-@pytest.mark.parametrize(
+each_arrangement = pytest.mark.parametrize(
     "arrange",
     [
         troubled_optics,
@@ -87,6 +87,9 @@ def old_firmware_with_whole_dbm(devices, topology):
         old_firmware_with_whole_dbm,
     ],
 )
+
+
+@each_arrangement
 def test_the_tools_send_our_requests_and_read_our_values(devices, topology, arrange):
     port = arrange(devices, topology)
     for i, counter in enumerate(COUNTERS, 1):
