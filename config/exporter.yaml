@@ -97,6 +97,9 @@ mad:
   vendor_window: 32
   # The budget of the firmware, chassis, cables and phy collectors together. From 1 to 100000.
   vendor_per_second: 3000
+  # Write the first 64 MiB of MADs, except discovery's, to this pcap file, with keys zeroed. Needs
+  # a restart.
+  capture: ""
 
 collector:
   # Export the verdict on each link, switch and host.
@@ -199,13 +202,6 @@ health:
   # The share of its capacity that a congested link loses to waiting, over some minutes. From 1 to
   # 100.
   congestion_percent: 25
-
-mad:
-  # Write the first 64 MiB of MADs, except discovery's, to this pcap file, with keys zeroed. Needs
-  # a restart.
-  capture: ""
-
-health:
   # A bit error rate before FEC of 1e-N is the fault bit_errors. From 1 to 18.
   raw_ber_exponent: 5
   # So is a rate of 1e-N after FEC and retransmission, from three errors up. From 1 to 18.
