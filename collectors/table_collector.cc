@@ -39,6 +39,7 @@ class TableReport final : public Report {
     if (!reading.value) return;
     const std::vector<std::string_view> names = metric.label_names();
     std::vector<Label> labels;
+    labels.reserve(reading.labels.size());
     for (const std::string& value : reading.labels) {
       labels.push_back({names[names.size() - reading.labels.size() + labels.size()], value});
     }
