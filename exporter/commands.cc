@@ -1,6 +1,6 @@
 #include "exporter/commands.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "exporter/exposition/family_writer.h"

@@ -1,6 +1,6 @@
 #include "fabric/identifiers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 

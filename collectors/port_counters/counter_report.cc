@@ -1,6 +1,6 @@
 #include "collectors/port_counters/counter_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>

@@ -1,7 +1,7 @@
 #include "collectors/sl2vl/sl2vl_dump.h"
 
 #include <endian.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iterator>
 #include <map>

@@ -1,6 +1,6 @@
 #include "collectors/sl2vl/sl2vl_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "collectors/sysfs/host_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <deque>
 #include <string>

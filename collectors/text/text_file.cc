@@ -1,6 +1,6 @@
 #include "collectors/text/text_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utf8.h>
 
 #include <algorithm>

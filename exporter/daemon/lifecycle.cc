@@ -1,6 +1,7 @@
 #include "exporter/daemon/lifecycle.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "exporter/settings/load.h"
 

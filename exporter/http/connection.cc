@@ -1,7 +1,7 @@
 #include "exporter/http/connection.h"
 
 #include <civetweb.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>

@@ -1,7 +1,7 @@
 #include "exporter/http/http_server.h"
 
 #include <civetweb.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <mutex>

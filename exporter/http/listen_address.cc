@@ -1,7 +1,7 @@
 #include "exporter/http/listen_address.h"
 
 #include <civetweb.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <netdb.h>
 #include <sys/socket.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "exporter/http/metrics_routes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

@@ -1,6 +1,6 @@
 #include "exporter/http/web_setting.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

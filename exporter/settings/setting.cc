@@ -1,6 +1,7 @@
 #include "exporter/settings/setting.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

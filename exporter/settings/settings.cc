@@ -1,6 +1,6 @@
 #include "exporter/settings/settings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace ibfabric {
 namespace {

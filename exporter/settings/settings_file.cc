@@ -1,6 +1,7 @@
 #include "exporter/settings/settings_file.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

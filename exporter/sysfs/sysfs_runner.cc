@@ -1,6 +1,6 @@
 #include "exporter/sysfs/sysfs_runner.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cerrno>

@@ -2,7 +2,7 @@
 
 #include <endian.h>
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <infiniband/umad.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "fabric/mad/umad_transport.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <infiniband/umad.h>
 
 #include <algorithm>

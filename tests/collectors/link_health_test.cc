@@ -1,6 +1,6 @@
 #include "collectors/links/link_health.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "tests/model/model_exporter.h"

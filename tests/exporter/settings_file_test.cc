@@ -1,6 +1,6 @@
 #include "exporter/settings/settings_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "exporter/settings/load.h"

@@ -1,6 +1,6 @@
 #include "fabric/discovery/child_discoverer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <sys/wait.h>
 

@@ -1,6 +1,6 @@
 #include "tests/model/oracle.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/model/counter_ids.h"
 
