@@ -1,3 +1,4 @@
+find_package(Boost 1.74 CONFIG REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL 3.0 REQUIRED)
@@ -21,12 +22,14 @@ target_include_directories(ibfabric_build_info PRIVATE ${PROJECT_SOURCE_DIR})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cc)
+# Boost.Beast is slow to compile, so other sources do not share a unit with it.
+set_source_files_properties(http/request_parser.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_library(ibfabric_exporter_lib STATIC ${sources} $<TARGET_OBJECTS:ibfabric_build_info>)
 target_link_libraries(
   ibfabric_exporter_lib
   PUBLIC ibfabric_collectors nlohmann_json::nlohmann_json prometheus-cpp::core Threads::Threads
          PkgConfig::EXPORTER_DEPS OpenSSL::SSL ZLIB::ZLIB
-  PRIVATE civetweb CLI11::CLI11)
+  PRIVATE Boost::headers CLI11::CLI11)
 
 set(page ${CMAKE_CURRENT_SOURCE_DIR}/status_page)
 file(GLOB page_assets CONFIGURE_DEPENDS ${page}/assets/*)
@@ -38,5 +41,7 @@ add_library(ibfabric_page_assets OBJECT page_assets.cc)
 target_include_directories(ibfabric_page_assets PRIVATE ${PROJECT_SOURCE_DIR})
 target_sources(ibfabric_exporter_lib PRIVATE $<TARGET_OBJECTS:ibfabric_page_assets>)
 
-add_executable(ibfabric_exporter main.cc)
-target_link_libraries(ibfabric_exporter PRIVATE ibfabric_exporter_lib)
+add_library(ibfabric_main OBJECT main.cc)
+target_link_libraries(ibfabric_main PUBLIC ibfabric_exporter_lib)
+add_executable(ibfabric_exporter)
+target_link_libraries(ibfabric_exporter PRIVATE ibfabric_main)

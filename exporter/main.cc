@@ -5,6 +5,7 @@
 #include "exporter/commands.h"
 #include "exporter/daemon/daemon.h"
 #include "exporter/log.h"
+#include "exporter/out_of_memory.h"
 #include "fabric/discovery/child_discoverer.h"
 
 namespace ibfabric {
@@ -29,6 +30,7 @@ void run_command(const CommandLine& command_line) {
 }  // namespace ibfabric
 
 int main(int argc, char** argv) {
+  ibfabric::exit_when_out_of_memory();
   const ibfabric::Words arguments(argv + 1, argv + argc);
   if (arguments.size() == 1 && arguments.front() == ibfabric::kDiscoveryChildArgument) {
     return ibfabric::run_discovery_child();

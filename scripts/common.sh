@@ -18,9 +18,27 @@ fail() {
   exit 1
 }
 
+packages_of() {
+  [[ -f scripts/packages/$1.txt ]] || fail "no list scripts/packages/$1.txt"
+  sed -e 's/\s*#.*//' -e '/^\s*$/d' "scripts/packages/$1.txt"
+}
+
+# NAME=VERSION of the source packages behind the installed libraries that have no static form.
+static_sources() {
+  dpkg-query -Wf '${source:Package}=${source:Version}\n' libfmt-dev libisal-dev prometheus-cpp-dev
+}
+
+# Their folder in $IBFABRIC_DEPS. An update of any of them gives a new one.
+sources_folder() { echo "sources-$(static_sources | sha256sum | head -c 8)"; }
+
+# Usage: build_targets PRESET [TARGET...]
+build_targets() {
+  announce "Building build/$1"
+  cmake --build --preset "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" -- "${@:2}"
+}
+
 # Usage: build_preset PRESET [CMAKE_ARGUMENT...]
 build_preset() {
-  announce "Building build/$1"
-  cmake --log-level=WARNING --preset "$@" >/dev/null
-  cmake --build --preset "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+  cmake --log-level=WARNING -DIBFABRIC_STATIC=OFF --preset "$@" >/dev/null
+  build_targets "$1"
 }

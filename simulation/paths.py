@@ -8,10 +8,11 @@ REPOSITORY = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("IBFABRIC_BUILD", REPOSITORY / "build/release")).resolve()
 EXPORTER = BUILD / "ibfabric_exporter"
 
-_SERVERS = Path(os.environ.get("IBFABRIC_DEPS", REPOSITORY / "build/deps")).resolve() / "servers"
+DEPS = Path(os.environ.get("IBFABRIC_DEPS", REPOSITORY / "build/deps")).resolve()
+_SERVERS = DEPS / "servers"
 OPENSM = _SERVERS / "usr/sbin/opensm"
 PROMETHEUS = _SERVERS / "usr/bin/prometheus"
 PROMETHEUS_PAGES = _SERVERS / "usr/share/prometheus/web"
-PROMTOOL = _SERVERS / "usr/bin/promtool"
+PROMTOOL = Path(os.environ.get("IBFABRIC_PROMTOOL", _SERVERS / "usr/bin/promtool"))
 
 UMAD2SIM = Path(f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/umad2sim/libumad2sim.so")

@@ -32,10 +32,7 @@ find_file(IBNETDISC_HEADER infiniband/ibnetdisc.h HINTS ${IBMAD_INCLUDE_DIRS} RE
 file(READ ${IBNETDISC_HEADER} header)
 string(REPLACE "nodedesc[IB_SMP_DATA_SIZE + 1]" "nodedesc[IB_SMP_DATA_SIZE]" header "${header}")
 file(GENERATE OUTPUT old_rdma_core/infiniband/ibnetdisc.h CONTENT "${header}")
-# As an object of its own, the library's copy is simply not linked.
-set_source_files_properties(../fabric/discovery/subnet_walk.cc DIRECTORY ../fabric
-                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-add_executable(exporter_for_old_rdma_core ../exporter/main.cc ../fabric/discovery/subnet_walk.cc)
+add_executable(exporter_for_old_rdma_core ../fabric/discovery/subnet_walk.cc)
 target_include_directories(exporter_for_old_rdma_core SYSTEM BEFORE
                            PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/old_rdma_core)
-target_link_libraries(exporter_for_old_rdma_core PRIVATE ibfabric_exporter_lib)
+target_link_libraries(exporter_for_old_rdma_core PRIVATE ibfabric_main)

@@ -1,40 +1,24 @@
 #include "exporter/http/connection.h"
 
-#include <civetweb.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <span>
+#include <array>
+#include <cerrno>
 #include <utility>
 
-#include "collectors/text/text_file.h"
 #include "exporter/exposition/gzip.h"
 #include "exporter/http/negotiation.h"
+#include "exporter/http/reception.h"
 
 namespace ibfabric {
 namespace {
 
-// civetweb times each stall and not the response, so the deadline is checked between slices.
+// The limits are checked between slices.
 constexpr std::size_t kSliceBytes = std::size_t{64} << 10;
 constexpr std::size_t kChunkPrefixBytes = 6;  // Four hex digits and a line end.
 static_assert(kSliceBytes - kChunkPrefixBytes <= 0xFFFF);
 constexpr std::size_t kShortestCompressedBody = 1024;
-
-std::string url_decoded(std::string_view text) {
-  std::string decoded(text.size() + 1, '\0');
-  decoded.resize(mg_url_decode(text.data(), static_cast<int>(text.size()), decoded.data(),
-                               static_cast<int>(decoded.size()), 1));
-  return decoded;
-}
-
-HttpRequest read_request(const mg_request_info& info) {
-  HttpRequest request{.method = info.request_method, .path = info.local_uri};
-  if (info.query_string != nullptr) request.query = parse_query(info.query_string);
-  for (const mg_header& header : std::span(info.http_headers).first(info.num_headers)) {
-    request.headers.emplace_back(lower_case(header.name), header.value);
-  }
-  return request;
-}
 
 void compress(HttpResponse& response) {
   if (!response.stream && response.body.size() < kShortestCompressedBody) return;
@@ -52,28 +36,6 @@ void compress(HttpResponse& response) {
 
 }  // namespace
 
-HttpFields parse_query(std::string_view query) {
-  HttpFields fields;
-  while (!query.empty()) {
-    const std::string_view field = query.substr(0, query.find('&'));
-    query.remove_prefix(std::min(field.size() + 1, query.size()));
-    if (field.empty()) continue;
-    const std::string_view name = field.substr(0, field.find('='));
-    fields.emplace_back(url_decoded(name),
-                        url_decoded(field.substr(std::min(name.size() + 1, field.size()))));
-  }
-  return fields;
-}
-
-Connection::Connection(mg_connection* connection, Instant deadline)
-    : connection_(connection),
-      deadline_(deadline),
-      request_(read_request(*mg_get_request_info(connection))),
-      chunked_(std::string_view(mg_get_request_info(connection)->http_version) != "1.0") {
-  // Otherwise civetweb would wait for the rest of a request body, with no deadline.
-  mg_disable_connection_keep_alive(connection);
-}
-
 void Connection::send(HttpResponse response) {
   if (accepts_gzip(request_.header("accept-encoding"))) compress(response);
   send_head(response);
@@ -84,8 +46,7 @@ void Connection::send(HttpResponse response) {
 void Connection::send_head(const HttpResponse& response) {
   std::string head = fmt::format(
       "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nVary: Accept-Encoding\r\nConnection: close\r\n",
-      response.status, mg_get_response_code_text(connection_, response.status),
-      response.content_type);
+      response.status, status_phrase(response.status), response.content_type);
   for (const auto& [name, value] : response.headers) head += fmt::format("{}: {}\r\n", name, value);
   if (!response.stream) {
     head += fmt::format("Content-Length: {}\r\n", response.body.size());
@@ -121,16 +82,25 @@ void Connection::send_stream(const std::function<void(const Output&)>& stream) {
 }
 
 void Connection::write(std::string_view bytes) {
+  pollfd awaited{.fd = socket_.awaited().fd, .events = POLLOUT};
   while (!bytes.empty()) {
-    if (std::chrono::steady_clock::now() >= deadline_) {
-      throw ConnectionLost("the response took longer than --web.response-timeout");
-    }
-    const std::string_view slice = bytes.substr(0, kSliceBytes);
-    if (mg_write(connection_, slice.data(), slice.size()) != static_cast<int>(slice.size())) {
-      throw ConnectionLost("the client left or stopped reading");
-    }
-    bytes.remove_prefix(slice.size());
+    wait_for(awaited);
+    const std::size_t written = socket_.write(bytes.substr(0, kSliceBytes));
+    awaited.events = written == 0 ? socket_.awaited().events : short{POLLOUT};
+    bytes.remove_prefix(written);
   }
+}
+
+void Connection::wait_for(pollfd socket) const {
+  const Instant limit =
+      std::min<Instant>(limits_.deadline, std::chrono::steady_clock::now() + limits_.longest_stall);
+  std::array<pollfd, 2> watched = {socket, {.fd = limits_.stop, .events = POLLIN}};
+  while (poll(watched.data(), watched.size(), millis_until(limit)) < 0 && errno == EINTR) continue;
+  if (watched[1].revents != 0) throw ConnectionLost("the exporter is stopping");
+  if (std::chrono::steady_clock::now() >= limits_.deadline) {
+    throw ConnectionLost("the response took longer than --web.response-timeout");
+  }
+  if (watched[0].revents == 0) throw ConnectionLost("the client stopped reading");
 }
 
 }  // namespace ibfabric

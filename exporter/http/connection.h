@@ -1,31 +1,25 @@
 #pragma once
 
-#include <stdexcept>
-#include <string>
+#include <functional>
 #include <string_view>
 
-#include "exporter/http/message.h"
+#include "exporter/http/client_socket.h"
+#include "exporter/http/request_parser.h"
 #include "fabric/clock.h"
-
-struct mg_connection;
 
 namespace ibfabric {
 
-// The client left, stalled or ran out of time.
-class ConnectionLost : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
-// What follows the "?" of a URL.
-HttpFields parse_query(std::string_view query);
-
-// One request and its response on a civetweb connection, which then closes.
+// The response to one request, after which the connection closes.
 class Connection {
  public:
-  Connection(mg_connection* connection, Instant deadline);
+  struct Limits {
+    Instant deadline;        // For the whole response.
+    Duration longest_stall;  // For the client to take more of it.
+    int stop;                // A descriptor that becomes readable when the server stops.
+  };
 
-  const HttpRequest& request() const { return request_; }
+  Connection(ClientSocket& socket, const ParsedRequest& parsed, Limits limits)
+      : socket_(socket), request_(parsed.request), chunked_(parsed.takes_chunks), limits_(limits) {}
 
   // Throws ConnectionLost, and whatever the response's stream throws. A streamed body then lacks
   // its last chunk, so the client cannot take it for whole.
@@ -35,11 +29,12 @@ class Connection {
   void send_head(const HttpResponse& response);
   void send_stream(const std::function<void(const Output&)>& stream);
   void write(std::string_view bytes);
+  void wait_for(pollfd socket) const;
 
-  mg_connection* connection_;
-  Instant deadline_;
-  HttpRequest request_;
-  bool chunked_;  // HTTP/1.0 has no chunks.
+  ClientSocket& socket_;
+  const HttpRequest& request_;
+  bool chunked_;
+  Limits limits_;
 };
 
 }  // namespace ibfabric

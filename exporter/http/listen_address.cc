@@ -1,6 +1,5 @@
 #include "exporter/http/listen_address.h"
 
-#include <civetweb.h>
 #include <fmt/format.h>
 #include <netdb.h>
 #include <sys/socket.h>
@@ -40,13 +39,7 @@ std::string numeric_host(const std::string& text, const std::string& host) {
 
 }  // namespace
 
-std::string ListenAddress::civetweb_port(bool tls) const {
-  // "+port" is one socket for both IPv4 and IPv6.
-  return fmt::format("{}{}{}", host == kEveryAddress ? "+" : host + ':', port, tls ? "s" : "");
-}
-
 bool can_listen_on_ipv6() {
-  if (mg_check_feature(MG_FEATURES_IPV6) == 0) return false;
   const int probe = socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
   if (probe >= 0) close(probe);
   return probe >= 0;
@@ -72,7 +65,7 @@ ListenAddress parse_listen_address(const std::string& text, bool has_ipv6) {
   }
   address.host = numeric_host(text, bracketed ? host.substr(1, host.size() - 2) : host);
   if (address.host.starts_with('[') && !has_ipv6) {
-    refuse_address(text, "this host or this build of civetweb has no IPv6; give an IPv4 address");
+    refuse_address(text, "this host has no IPv6; give an IPv4 address");
   }
   return address;
 }

@@ -8,12 +8,8 @@ namespace ibfabric {
 struct ListenAddress {
   std::string host;  // Numeric. An IPv6 one is in brackets.
   std::uint16_t port = 0;
-
-  // In the syntax of civetweb's listening_ports.
-  std::string civetweb_port(bool tls) const;
 };
 
-// Whether both the kernel and civetweb have IPv6.
 bool can_listen_on_ipv6();
 
 // Resolves a host name. Throws InputError.

@@ -42,7 +42,7 @@ class TlsContext {
   TlsContext(const TlsContext&) = delete;
   TlsContext& operator=(const TlsContext&) = delete;
 
-  // Takes over a connection whose ClientHello has just arrived, and must outlive its handshake.
+  // Takes over a new connection, and must outlive its handshake.
   bool adopt(SSL* connection) const;
 
   // Whether it drops any of the other's demands: a certificate, its CA, its name.

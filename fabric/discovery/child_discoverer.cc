@@ -1,11 +1,12 @@
 #include "fabric/discovery/child_discoverer.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <sysexits.h>
 #include <unistd.h>
 
 #include <array>
@@ -62,6 +63,7 @@ DiscoveryResult interpret_child(int status, std::string_view answer) {
   if (WIFSIGNALED(status)) {
     return {.problem = fmt::format("discovery crashed with signal {}", WTERMSIG(status))};
   }
+  if (WEXITSTATUS(status) == EX_OSERR) return {.problem = "discovery ran out of memory"};
   if (WEXITSTATUS(status) != 0) {
     return {.problem =
                 "discovery got no answer from the local port: check --fabric.m-key-file, and "

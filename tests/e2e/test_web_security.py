@@ -38,6 +38,8 @@ class Site:
         )
         if issuer:
             command += f" -CA {issuer}.crt -CAkey {issuer}.key"
+        if "CA:TRUE" in extension:
+            command += " -addext keyUsage=keyCertSign"  # Python 3.13 insists on it.
         subprocess.run(command.split(), cwd=self.folder, check=True, capture_output=True)
 
     def configure(self, **sections):

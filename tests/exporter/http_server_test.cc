@@ -194,11 +194,11 @@ TEST_F(Server, APortInUseIsNamed) {
 }
 
 TEST(ListenAddresses, ABarePortMeansEveryAddressThatTheHostHas) {
-  EXPECT_EQ(parse_listen_address(":10683", true).civetweb_port(false), "+10683");
-  EXPECT_EQ(parse_listen_address("[::]:10683", true).civetweb_port(true), "+10683s");
-  EXPECT_EQ(parse_listen_address(":10683", false).civetweb_port(false), "0.0.0.0:10683");
-  EXPECT_EQ(parse_listen_address("[0::1]:1", true).civetweb_port(true), "[::1]:1s");
-  EXPECT_EQ(parse_listen_address("localhost:80", true).civetweb_port(false), "127.0.0.1:80");
+  EXPECT_EQ(parse_listen_address(":10683", true).host, "[::]");
+  EXPECT_EQ(parse_listen_address("[::]:10683", true).port, 10683);
+  EXPECT_EQ(parse_listen_address(":10683", false).host, "0.0.0.0");
+  EXPECT_EQ(parse_listen_address("[0::1]:1", true).host, "[::1]");
+  EXPECT_EQ(parse_listen_address("localhost:80", true).host, "127.0.0.1");
 }
 
 TEST(ListenAddresses, MalformedOnesAreRefused) {

@@ -2,8 +2,8 @@
 
 #include "exporter/api/api.h"
 #include "exporter/http/basic_auth.h"
-#include "exporter/http/connection.h"
 #include "exporter/http/metrics_routes.h"
+#include "exporter/http/request_parser.h"
 #include "exporter/http/router.h"
 #include "tests/fuzz/rig.h"
 #include "tests/fuzz/targets.h"
