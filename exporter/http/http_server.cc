@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <future>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -75,7 +76,20 @@ class HttpServer::Parts {
 
  private:
   void greet(ClientSocket& socket) {
-    if (blank_tls_) socket.use_tls(blank_tls_.get(), config_.current()->tls);
+    if (blank_tls_) socket.use_tls(blank_tls_.get(), config_for_handshake()->tls);
+  }
+
+  // Reading the files again can hang with their file system, and the reception must not. While
+  // another thread is stuck in there, current() returns the old settings at once.
+  std::shared_ptr<const WebConfig> config_for_handshake() {
+    const auto is_done_within = [this](Duration patience) {
+      return rereading_.wait_for(patience) != std::future_status::timeout;
+    };
+    if (!rereading_.valid() || is_done_within({})) {
+      rereading_ = std::async(&LiveWebConfig::current, &config_);
+      if (is_done_within(std::chrono::seconds(1))) return rereading_.get();
+    }
+    return config_.current();
   }
 
   void hand_over(std::shared_ptr<ClientSocket> client, ParsedRequest parsed) {
@@ -116,6 +130,7 @@ class HttpServer::Parts {
   const Duration response_timeout_;
   LiveWebConfig config_;
   const SslContextPointer blank_tls_;  // Null without TLS.
+  std::future<std::shared_ptr<const WebConfig>> rereading_;
   Router router_;
   BasicAuth auth_;
   ProblemLog overload_{"dropping requests", "serving every request again"};

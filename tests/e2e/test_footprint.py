@@ -107,6 +107,15 @@ def test_unfinished_handshakes_hold_up_no_health_check(lab):
         assert all(map(is_open, idle))
 
 
+def test_a_certificate_file_that_hangs_holds_up_no_handshake(lab):
+    site = Site(lab)
+    site.serve(tls_server_config=IDENTITY)
+    os.mkfifo(site.folder / "pipe")
+    (site.folder / "pipe").replace(site.folder / "server.crt")
+    time.sleep(1)  # The files are due to be read again.
+    assert [site.get(site.client()).status for _ in range(3)] == [200] * 3
+
+
 def test_a_client_that_sends_nothing_is_sent_away(lab):
     exporter = lab.exporter(None, "--mode=host", "--web.response-timeout=1s")
     with ExitStack() as stack:

@@ -30,7 +30,7 @@ class Site:
         self.issue("server", "ca", "subjectAltName=IP:127.0.0.1,IP:::1")
         self.issue("client", "ca", "subjectAltName=DNS:prometheus.test")
 
-    def issue(self, name, issuer=None, extension="basicConstraints=CA:TRUE"):
+    def issue(self, name, issuer=None, extension="basicConstraints=critical,CA:TRUE"):
         command = (
             "openssl req -x509 -config /dev/null -days 2 -noenc -newkey ec "
             f"-pkeyopt ec_paramgen_curve:P-256 -subj /CN={name} -addext {extension} "

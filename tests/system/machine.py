@@ -15,6 +15,12 @@ PACKAGES = REPOSITORY / "build/packages"
 PATIENCE = 180  # The processor is emulated.
 
 SHELL_PORT, CABLE_PORT, EXPORTER_PORT = 2000, 2001, 10683
+KERNEL_OPTIONS = [
+    "console=ttyS0 quiet systemd.journald.forward_to_console systemd.show_status=0",
+    "panic=-1 no_timer_check net.ifnames=0",
+    "norandmaps mitigations=off cryptomgr.notests",  # These make emulation faster.
+]
+END_OF_OUTPUT = "#status "
 
 
 def build_module(directory):
@@ -45,15 +51,13 @@ class Machine(Process):
         forwards = [f"hostfwd=tcp:127.0.0.1:{host}-:{guest}" for guest, host in self.ports.items()]
         options = {
             "-accel": "tcg",
-            "-cpu": "max",
             "-m": "1024",
             "-display": "none",
             "-serial": "stdio",
             "-nic": ",".join(["user,model=virtio-net-pci,restrict=on", *forwards]),
             "-kernel": PARTS / "vmlinuz",
             "-initrd": pack_initrd(directory, [module, *PACKAGES.iterdir()]),
-            "-append": "console=ttyS0 quiet panic=-1 no_timer_check net.ifnames=0 mitigations=off "
-            "systemd.journald.forward_to_console systemd.show_status=0",
+            "-append": " ".join(KERNEL_OPTIONS),
             "-drive": f"file={PARTS}/disk.img,format=raw,if=virtio,snapshot=on",
         }
         words = [word for option in options.items() for word in option]
@@ -61,6 +65,8 @@ class Machine(Process):
 
     def wait_until_ready(self):
         self.wait_for_log("Reached target tests.target", timeout=PATIENCE)
+        with self.connect(SHELL_PORT) as shell:
+            self._shell = shell.makefile("rw")
         self.run("modprobe ib_core && insmod /payload/virtual_hca.ko")
 
     def connect(self, port):
@@ -68,10 +74,14 @@ class Machine(Process):
 
     def attempt(self, script):
         """Runs it as root, up to the first command that fails. Returns its status and output."""
-        with self.connect(SHELL_PORT) as shell:
-            shell.sendall(f"(set -e\n{script}\n) </dev/null; printf '\\n%d' $?; exit\n".encode())
-            output, _, status = shell.makefile().read().rpartition("\n")
-        return int(status), output.strip()
+        self._shell.write(f"(set -e\n{script}\n) </dev/null; printf '\\n{END_OF_OUTPUT}%d\\n' $?\n")
+        self._shell.flush()
+        output = ""
+        for line in self._shell:
+            if line.startswith(END_OF_OUTPUT):
+                return int(line.removeprefix(END_OF_OUTPUT)), output.strip()
+            output += line
+        raise ConnectionError(f"the machine's shell ended:\n{output}")
 
     def run(self, script):
         status, output = self.attempt(script)

@@ -24,6 +24,7 @@ def test_the_rpms_install_into_a_bare_folder_and_go_again(tarball, tmp_path):
     assert "scriptlet" not in installed.stderr
     program = tmp_path / "usr/bin/ibfabric_exporter"
     assert program.read_bytes() == (tarball / "bin/ibfabric_exporter").read_bytes()
+    (tmp_path / "sys").mkdir()
     settings = "--config.file=/etc/ibfabric_exporter/fabric.yaml"
     run(["chroot", tmp_path, "/usr/bin/ibfabric_exporter", "check-config", settings], tmp_path)
     run([*rpm, "--erase", "ibfabric-exporter", "ibfabric-exporter-opensm"], tmp_path)

@@ -53,6 +53,7 @@ def assert_sandboxed(machine, pid, user):
 
 def test_the_poller_exports_the_fabric_from_its_sandbox(machine, fabric, topology, port):
     pid = start(machine, POLLER)
+    machine.wait_for(ERRORS, 0, port)
     fabric.set(port, SymbolErrorCounter=5)
     machine.wait_for(ERRORS, 5, port)
     assert len(machine.wait_for_sweeps(2).samples(ERRORS)) == len(topology.linked_ports)
@@ -61,6 +62,7 @@ def test_the_poller_exports_the_fabric_from_its_sandbox(machine, fabric, topolog
 
 
 def test_a_nearly_full_register_is_cleared_and_its_total_kept(machine, fabric, port):
+    configure(machine, "counters: {clear: always}")
     start(machine, POLLER)
     machine.wait_for(ERRORS, 0, port)
     fabric.set(port, SymbolErrorCounter=60_000)
@@ -84,7 +86,7 @@ def test_udev_gives_the_poller_its_files_and_no_more(machine):
     assert machine.run(f"stat -c '%U:%G %a' {files}").splitlines() == [
         "root:ibfabric_umad 660",
         "root:root 600",
-        "root:ibfabric_umad 640",
+        "root:ibfabric_umad 440",
     ]
 
 
@@ -110,6 +112,7 @@ def test_a_reload_keeps_the_process(machine, unit):
 
 def test_totals_go_on_through_an_unplug(machine, cable, fabric, port):
     pid = start(machine, POLLER)
+    machine.wait_for(ERRORS, 0, port)
     fabric.set(port, SymbolErrorCounter=5)
     machine.wait_for(ERRORS, 5, port)
     cable.unplug()
@@ -123,6 +126,7 @@ def test_totals_go_on_through_an_unplug(machine, cable, fabric, port):
 
 def test_a_reply_after_the_kernels_timeout_changes_no_total(machine, cable, fabric, port):
     start(machine, POLLER)
+    machine.wait_for(ERRORS, 0, port)
     fabric.set(port, SymbolErrorCounter=5)
     machine.wait_for(ERRORS, 5, port)
     wanted = (fabric.lid(port), PERFORMANCE_CLASS, PORT_COUNTERS, port.number)

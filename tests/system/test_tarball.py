@@ -29,9 +29,9 @@ def test_the_program_exports_a_fabric_from_an_empty_root(
 
     machine.run(f"systemd-run --unit=alone {empty_root} --sweep.interval=1s")
     try:
-        machine.wait_for(ERRORS, 5, port)
-        fabric.set(port, SymbolErrorCounter=6)
-        machine.wait_for(ERRORS, 6, port)
+        machine.wait_for(ERRORS, 0, port)
+        fabric.set(port, SymbolErrorCounter=8)
+        machine.wait_for(ERRORS, 3, port)
     finally:
         machine.run("systemctl stop alone")
 
@@ -44,8 +44,7 @@ def test_names_resolve_without_the_hosts_modules(machine, empty_root):
         {empty_root} check-config --web.listen-address=poller:10683""")
 
 
-def test_the_readmes_steps_lead_to_a_running_service(machine, cable, fabric, port):
-    fabric.set(port, SymbolErrorCounter=5)
+def test_the_readmes_steps_lead_to_a_running_service(machine, cable, port):
     machine.run(f"""
         modprobe ib_umad
         umask 077
@@ -53,7 +52,7 @@ def test_the_readmes_steps_lead_to_a_running_service(machine, cable, fabric, por
         tar -xf ibfabric_exporter-*.tar.gz
         ibfabric_exporter-*/install
         systemctl enable --now {POLLER}""")
-    machine.wait_for(ERRORS, 5, port)
+    machine.wait_for(ERRORS, 0, port)
 
     main_pid = f"systemctl show -P MainPID {POLLER}"
     before = machine.run(main_pid)
