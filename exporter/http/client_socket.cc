@@ -3,6 +3,7 @@
 #include <openssl/err.h>
 #include <sys/socket.h>
 
+#include <array>
 #include <cerrno>
 #include <utility>
 
@@ -15,8 +16,8 @@ ClientSocket::~ClientSocket() {
   if (tls_ && SSL_is_init_finished(tls_.get()) == 1) SSL_shutdown(tls_.get());
   ERR_clear_error();
   // Closing with unread input resets the connection, and the client would lose its response.
-  constexpr std::size_t kMostDiscarded = 1 << 20;
-  recv(socket_.get(), nullptr, kMostDiscarded, MSG_TRUNC);
+  std::array<char, std::size_t{64} << 10> unread{};
+  recv(socket_.get(), unread.data(), unread.size(), 0);
 }
 
 void ClientSocket::use_tls(SSL_CTX* blank, std::shared_ptr<const TlsContext> context) {

@@ -49,7 +49,8 @@ std::vector<Certificate> read_certificates(const PemSource& source) {
 X509_STORE* system_authorities() {
   static X509_STORE* const authorities = [] {
     X509_STORE* store = X509_STORE_new();
-    if (store == nullptr || X509_STORE_set_default_paths(store) != 1) throw std::bad_alloc();
+    if (store == nullptr || X509_STORE_set_default_paths(store) != 1)
+      throw InputError("OpenSSL cannot load the system's CAs");
     return store;
   }();
   return authorities;
@@ -85,7 +86,7 @@ bool has_any_san(const X509* certificate, const std::vector<std::string>& allowe
 
 SslContextPointer new_server_context() {
   SslContextPointer context(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
-  if (!context) throw std::bad_alloc();
+  if (!context) throw InputError("OpenSSL cannot start TLS; check openssl.cnf and free memory");
   SSL_CTX_set_options(context.get(), SSL_OP_NO_TICKET | SSL_OP_NO_RENEGOTIATION);
   SSL_CTX_set_session_cache_mode(context.get(), SSL_SESS_CACHE_OFF);
   SSL_CTX_set_num_tickets(context.get(), 0);

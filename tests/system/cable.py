@@ -1,5 +1,6 @@
 """Gives the virtual machine an adapter, and carries its MADs to a simulated fabric and back."""
 
+import os
 import socket
 import threading
 from contextlib import suppress
@@ -10,6 +11,7 @@ from machine import CABLE_PORT
 from simulation import Process
 
 DEVICE = "/sys/class/infiniband/virtual0"
+_PARAMETERS = "/sys/module/virtual_hca/parameters"
 _HEADER_BYTES, _FRAME_BYTES = 8, 264  # Of struct virtual_hca_frame.
 
 
@@ -30,11 +32,6 @@ class Frame:
     @property
     def attribute(self):
         return int.from_bytes(self.mad[16:18], "big")
-
-    def reply(self, data):
-        """A GetResp to this request, with `data` after the 24 bytes of the common header."""
-        head = self.mad[:3] + b"\x81" + self.mad[4:24]
-        return Frame(self.header, (head + data).ljust(len(self.mad), b"\0"))
 
 
 def _frames(stream):
@@ -63,14 +60,14 @@ class Cable(Process):
     def plug(self, vpd="PN=adapter"):
         parameters = {**self._identity, "vpd": vpd}
         self._machine.run(
-            "cd /sys/module/virtual_hca/parameters\n"
+            f"cd {_PARAMETERS}\n"
             + "\n".join(f"echo {value} >{name}" for name, value in parameters.items())
         )
         self._link = self._machine.connect(CABLE_PORT)
         self._link.settimeout(None)
         self._link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         threading.Thread(target=self._carry_requests, args=[self._link], daemon=True).start()
-        self._machine.wait_for_success(f"test -d {DEVICE}/ports/1 && udevadm settle")
+        self._machine.wait_for_success(f"grep Y {_PARAMETERS}/registered && udevadm settle")
 
     def unplug(self):
         with self._sending:
@@ -94,6 +91,6 @@ class Cable(Process):
                 self.on_request(frame)
 
     def _carry_replies(self):
-        with open(self.popen.stdout.fileno(), "rb", closefd=False) as stream:
+        with open(os.dup(self.popen.stdout.fileno()), "rb") as stream:
             for frame in _frames(stream):
                 self.on_reply(frame)

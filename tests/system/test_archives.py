@@ -1,7 +1,9 @@
 """What the packages hold. These need no virtual machine."""
 
+import shutil
+
 import pytest
-from machine import PACKAGES
+from machine import PACKAGES, PARTS
 
 from simulation.process import run
 
@@ -29,6 +31,24 @@ def test_the_rpms_install_into_a_bare_folder_and_go_again(tarball, tmp_path):
     run(["chroot", tmp_path, "/usr/bin/ibfabric_exporter", "check-config", settings], tmp_path)
     run([*rpm, "--erase", "ibfabric-exporter", "ibfabric-exporter-opensm"], tmp_path)
     assert not program.exists()
+
+
+def test_the_rpm_restarts_units_on_an_upgrade_and_stops_them_on_removal(tmp_path):
+    for folder in ("bin", "dev", "run/systemd/system"):
+        (tmp_path / folder).mkdir(parents=True)
+    shutil.copy(PARTS / "initrd/busybox", tmp_path / "bin/sh")
+    (tmp_path / "bin/systemctl").write_text('#!/bin/sh\necho "$1" >>/calls\n')
+    (tmp_path / "bin/systemctl").chmod(0o755)
+
+    def calls_during(*arguments):
+        (tmp_path / "calls").write_text("")
+        run(["rpm", "--root", tmp_path, *arguments], tmp_path)
+        return (tmp_path / "calls").read_text().split()
+
+    for action in ("--install", "--reinstall"):
+        calls = calls_during(action, only("ibfabric-exporter-[0-9]*.rpm"))
+        assert calls == ["daemon-reload", "try-restart"]
+    assert calls_during("--erase", "ibfabric-exporter") == ["stop", "disable"]
 
 
 def test_the_deb_holds_the_same_program_and_needs_nothing(tarball, tmp_path):

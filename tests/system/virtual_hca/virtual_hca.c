@@ -15,6 +15,8 @@
 
 static unsigned long long node_guid, port_guid;
 static unsigned lid = 1, sm_lid = 1;
+static bool registered;  // So udev has been told.
+module_param(registered, bool, 0444);
 static char vpd[64];
 module_param_string(vpd, vpd, sizeof vpd, 0644);
 module_param(node_guid, ullong, 0644);
@@ -346,6 +348,7 @@ static void plug_in(struct work_struct* work) {
   strscpy(hca->ib.node_desc, "virtual adapter", sizeof hca->ib.node_desc);
   ib_set_device_ops(&hca->ib, &operations);
   if (ib_register_device(&hca->ib, "virtual%d", NULL)) ib_dealloc_device(&xchg(&hca, NULL)->ib);
+  registered = hca != NULL;
 }
 static DECLARE_WORK(plugging_in, plug_in);
 
@@ -358,6 +361,7 @@ static int wire_open(struct inode* inode, struct file* file) {
 static int wire_release(struct inode* inode, struct file* file) {
   struct queued_frame *queued, *next;
   flush_work(&plugging_in);
+  registered = false;
   if (hca) {
     ib_unregister_device(&hca->ib);
     ib_dealloc_device(&xchg(&hca, NULL)->ib);
