@@ -27,7 +27,8 @@ def build_module(directory):
     shutil.copytree(HERE / "virtual_hca", directory, dirs_exist_ok=True)
     (common,) = PARTS.glob("usr/src/linux-headers-*-common")
     (headers,) = PARTS.glob("usr/src/linux-headers-*-amd64")
-    run(["make", "-C", common, f"O={headers}", f"M={directory}", "modules"], directory)
+    settings = [f"O={headers}", f"M={directory}", "CONFIG_DEBUG_INFO_BTF_MODULES="]
+    run(["make", "-C", common, *settings, "modules"], directory)
     return directory / "virtual_hca.ko"
 
 

@@ -34,11 +34,11 @@ def test_the_rpms_install_into_a_bare_folder_and_go_again(tarball, tmp_path):
 
 
 def test_the_rpm_restarts_units_on_an_upgrade_and_stops_them_on_removal(tmp_path):
-    for folder in ("bin", "dev", "run/systemd/system"):
+    for folder in ("bin", "usr/bin", "dev", "run/systemd/system"):
         (tmp_path / folder).mkdir(parents=True)
     shutil.copy(PARTS / "initrd/busybox", tmp_path / "bin/sh")
-    (tmp_path / "bin/systemctl").write_text('#!/bin/sh\necho "$1" >>/calls\n')
-    (tmp_path / "bin/systemctl").chmod(0o755)
+    (tmp_path / "usr/bin/systemctl").write_text('#!/bin/sh\necho "$1" >>/calls\n')
+    (tmp_path / "usr/bin/systemctl").chmod(0o755)
 
     def calls_during(*arguments):
         (tmp_path / "calls").write_text("")
