@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "exporter/files.h"
+#include "exporter/files/files.h"
 #include "exporter/http/tls_context.h"
 
 namespace ibfabric {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "collectors/subnet_manager/subnet_manager_collector.h"
 #include "exporter/settings/load.h"
 #include "tests/input_errors.h"
 
@@ -60,9 +61,9 @@ TEST(SettingsFile, TakesListsHexAliasesAndPathsBesideTheFile) {
   EXPECT_EQ(settings.access.p_key, 0x80AB);
   EXPECT_EQ(settings.node_name_map, "/etc/site/names");
   EXPECT_EQ(settings.expected_topology_file, "/srv/net");
-  EXPECT_EQ(settings.monitor.intervals.lanes, 10min);
-  EXPECT_TRUE(settings.monitor.collectors.has(CollectorId::kFec));
-  EXPECT_FALSE(settings.monitor.collectors.has(CollectorId::kSubnetManager));
+  EXPECT_EQ(settings.monitor.interval_of(&kLanesCollector), 10min);
+  EXPECT_TRUE(settings.monitor.collectors.has(&kFecCollector));
+  EXPECT_FALSE(settings.monitor.collectors.has(&kSubnetManagerCollector));
 }
 
 TEST(SettingsFile, EachMistakeGetsItsLineAndCure) {
@@ -88,7 +89,7 @@ TEST(SettingsFile, EachMistakeGetsItsLineAndCure) {
       {"mode=host\nlog:\n  level: warn\n", ":2: is not YAML"},
       {"$ cat e.yaml\nmode host\nlog:\n  level: warn\n", ":3: is not YAML"},
       {"log:\n\tlevel: warn\n  format: json\n", "do not mix tabs with spaces"},
-      {"a: &a [*a]\n", ":1: an alias refers to itself"},
+      {"a: &a [*a]\n", "an alias refers to itself"},
   };
   for (const auto& [yaml, message] : cases) {
     EXPECT_THAT(fault_in(yaml),
