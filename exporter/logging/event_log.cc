@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collectors/counting/counter_table.h"
 #include "exporter/log.h"
 
 namespace ibfabric {
