@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(ibfabric_exporter VERSION 0.1.0 LANGUAGES C CXX)
+project(ibfabric_exporter VERSION 0.2.0 LANGUAGES C CXX)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
@@ -29,5 +29,9 @@ else()
   add_subdirectory(simulation/nvidia EXCLUDE_FROM_ALL)  # The demo asks for it by name.
 endif()
 
+option(IBFABRIC_STATIC "Build and install a statically linked program, as scripts/package does" OFF)
+if(IBFABRIC_STATIC)
+  include(cmake/static.cmake)
+endif()
 include(cmake/install.cmake)
 include(cmake/packages.cmake)

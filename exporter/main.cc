@@ -1,13 +1,15 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 
 #include "exporter/commands/commands.h"
 #include "exporter/daemon/daemon.h"
 #include "exporter/logging/log.h"
+#include "exporter/out_of_memory.h"
 #include "fabric/discovery/child_discoverer.h"
 
 int main(int argc, char** argv) {
+  ibfabric::exit_when_out_of_memory();
   const ibfabric::Words arguments(argv + 1, argv + argc);
   if (arguments.size() == 1 && arguments.front() == ibfabric::kDiscoveryChildArgument) {
     return ibfabric::run_discovery_child();

@@ -1,6 +1,6 @@
 #include "collectors/nvidia/optics.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "exporter/commands/command_output.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "fabric/input_error.h"

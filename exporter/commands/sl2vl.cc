@@ -50,7 +50,8 @@ int run_sl2vl(const CommandLine& command_line) {
     pipeline.run_once(pipeline.now() + std::chrono::seconds(1));
   }
   output(text);
-  if (!dump.result().empty()) throw std::runtime_error(dump.result());
+  if (const std::string problem = dump.result(); !problem.empty())
+    throw std::runtime_error(problem);
   output.commit();
   return 0;
 }

@@ -1,7 +1,7 @@
 #include "fabric/mad/local_port.h"
 
 #include <endian.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <infiniband/umad.h>
 
 #include <algorithm>

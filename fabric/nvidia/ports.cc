@@ -1,6 +1,6 @@
 #include "fabric/nvidia/ports.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fabric/nvidia/fields.h"
 #include "fabric/nvidia/requests.h"

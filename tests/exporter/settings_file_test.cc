@@ -1,6 +1,6 @@
 #include "exporter/settings/settings_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "collectors/subnet_manager/subnet_manager_collector.h"
