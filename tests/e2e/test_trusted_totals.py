@@ -10,6 +10,7 @@ from simulation import wait_until
 
 SYMBOL_ERRORS = "infiniband_port_symbol_errors_total"
 CLEARS = "ibfabric_exporter_clears_total"
+ROLE = "ibfabric_exporter_clear_role"
 NEARLY_FULL = 60_000
 
 
@@ -37,6 +38,8 @@ def test_a_register_that_fills_again_and_again_gives_the_exact_sum(lab, fabric, 
         fabric.set(port, SymbolErrorCounter=NEARLY_FULL)
         wait_for_clear(fabric, port)
         exporter.wait_for(CLEARS, fills, cleared_by="exporter")
+        # A register that is full again right after the first, trial clear earns no role.
+        exporter.wait_for(ROLE, 1, scope="port_counters", role="exporter")
 
     exporter.wait_for(SYMBOL_ERRORS, 5 * NEARLY_FULL, port)
     assert others.items() <= fabric.read(port).items()

@@ -3,7 +3,7 @@
 import base64
 
 import pytest
-from cable import DEVICE
+from cable import DEVICE, Frame
 
 from simulation import REPOSITORY
 
@@ -13,6 +13,8 @@ ERRORS = "infiniband_port_symbol_errors_total"
 CLEARS = "infiniband_port_register_clears_total"
 FABRIC_UP = "ibfabric_exporter_fabric_up"
 PERFORMANCE_CLASS, PORT_COUNTERS = 0x04, 0x12
+DIRECTED_CLASS, PORT_INFO = 0x81, 0x15
+VENDOR_CLASS, GENERAL_INFO = 0x0A, 0x17
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -155,6 +157,35 @@ def test_a_reply_after_the_kernels_timeout_changes_no_total(machine, cable, fabr
     metrics = machine.wait_for_sweeps(2)
     assert metrics.value(ERRORS, port) == 9
     assert not any(sample.value for sample in metrics.samples(CLEARS, port))
+
+
+def test_vendor_requests_are_gets_on_queue_pair_1_with_an_empty_body(machine, cable, port):
+    asked = []
+
+    def offer_the_class(frame):
+        mad = bytearray(frame.mad)
+        if (frame.mad_class, frame.attribute) == (DIRECTED_CLASS, PORT_INFO) and any(mad[84:88]):
+            mad[85] |= 0x10  # Bit 20 of CapabilityMask.
+        cable.to_machine(Frame(frame.header, bytes(mad)))
+
+    def answer_as_nvidia(frame):
+        if frame.mad_class != VENDOR_CLASS:
+            return cable.to_fabric(frame)
+        asked.append(frame)
+        mad = bytearray(frame.mad)
+        mad[3] = 0x81  # GetResp
+        mad[0x41:0x44] = 31, 20, 10
+        mad[0x50:0x5D] = b"MT_0000000579"
+        cable.to_machine(Frame(frame.header, bytes(mad)))
+
+    cable.on_request, cable.on_reply = answer_as_nvidia, offer_the_class
+    configure(machine, "collector: {firmware: true}")
+    start(machine, POLLER)
+    firmware = {"version": "31.20.0010", "psid": "MT_0000000579"}
+    machine.wait_for("infiniband_node_firmware_info", 1, guid=port.labels["guid"], **firmware)
+    kinds = {(frame.header[6], frame.mad[3], frame.attribute) for frame in asked}
+    assert kinds == {(1, 0x01, GENERAL_INFO)}
+    assert not any(any(frame.mad[24:]) for frame in asked)
 
 
 def test_an_upgrade_restarts_the_poller_and_keeps_version_1_totals(machine, fabric, topology, port):
