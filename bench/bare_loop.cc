@@ -1,5 +1,5 @@
-// The least that a sweep can cost: PortCounters and PortCountersExtended for each "LID PORT" line
-// of a file, with a fixed number in flight and nothing done with the replies. Prints the seconds.
+// The least that a sweep can cost: one request for each "LID PORT ATTRIBUTE" line of a file, with
+// a fixed number in flight and nothing done with the replies. Prints the seconds.
 
 #include <infiniband/umad.h>
 
@@ -31,12 +31,9 @@ std::vector<BareRequest> read_requests(const char* path) {
   std::vector<BareRequest> requests;
   std::map<int, int> turns;
   std::ifstream file(path);
-  for (int lid = 0, port = 0; file >> lid >> port;) {
-    for (const auto attribute :
-         {PerformanceAttribute::kPortCounters, PerformanceAttribute::kPortCountersExtended}) {
-      requests.push_back(
-          {turns[lid]++, static_cast<Lid>(lid), static_cast<PortNumber>(port), attribute});
-    }
+  for (int lid = 0, port = 0, attribute = 0; file >> lid >> port >> attribute;) {
+    requests.push_back({turns[lid]++, static_cast<Lid>(lid), static_cast<PortNumber>(port),
+                        static_cast<PerformanceAttribute>(attribute)});
   }
   std::ranges::stable_sort(requests, {}, &BareRequest::turn);
   return requests;

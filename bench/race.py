@@ -7,15 +7,17 @@ from simulation import BUILD, EXPORTER
 from simulation.process import run
 
 from .measuring import interleaved_medians, report, seconds_taken, sweep_now
-from .testbed import AGENT_DELAY, Testbed
+from .testbed import MODERN_AGENTS, Testbed
+
+_PORT_COUNTERS, _PORT_COUNTERS_EXTENDED = 0x12, 0x1D
 
 
 def sweeps(bed: Testbed, runs: int) -> None:
     bed.add_traffic()
-    for preload in ((), AGENT_DELAY):
+    for preload in (MODERN_AGENTS, ()):
         bed.use_preload(preload)
         times = _race_sweeps(bed, runs, preload)
-        condition = "with agent_delay" if preload else "without agent_delay"
+        condition = "on modern agents" if preload else "on plain ibsim"
         for name, seconds in times.items():
             report(f"Sweep {condition}: {name}", seconds, "s")
         report(f"PerfMgr / exporter, {condition}", times["PerfMgr"] / times["exporter"], "x")
@@ -24,7 +26,12 @@ def sweeps(bed: Testbed, runs: int) -> None:
 
 def _race_sweeps(bed: Testbed, runs: int, preload: Sequence[Path]) -> dict[str, float]:
     ports = bed.lab.directory / "ports"
-    ports.write_text("".join(f"{lid} {port}\n" for lid, port in bed.lids_and_ports))
+    attributes = [_PORT_COUNTERS_EXTENDED] + ([] if preload else [_PORT_COUNTERS])
+    ports.write_text("".join(
+        f"{lid} {port} {attribute}\n"
+        for lid, port in bed.lids_and_ports
+        for attribute in attributes
+    ))
     environment = bed.fabric.environment(None, preload)
 
     def bare_loop() -> float:
@@ -41,17 +48,17 @@ def _race_sweeps(bed: Testbed, runs: int, preload: Sequence[Path]) -> dict[str, 
 
 
 def one_shots(bed: Testbed, runs: int) -> None:
+    """On plain ibsim, which is ibqueryerrors' best case: it waits for each reply."""
     bed.add_traffic()
-    for preload in ((), AGENT_DELAY):
-        times = _race_one_shots(bed, runs, preload)
-        condition = "with agent_delay" if preload else "without agent_delay"
-        for name, seconds in times.items():
-            report(f"`{name}`, {condition}", seconds, "s")
-        report(f"ibqueryerrors / once, {condition}", times["ibqueryerrors"] / times["once"], "x")
+    times = _race_one_shots(bed, runs)
+    for name, seconds in times.items():
+        report(f"`{name}`", seconds, "s")
+    for name in ("once", "check"):
+        report(f"ibqueryerrors / {name}", times["ibqueryerrors"] / times[name], "x")
 
 
-def _race_one_shots(bed: Testbed, runs: int, preload: Sequence[Path]) -> dict[str, float]:
-    settings = [f"{name}={value}" for name, value in bed.fabric.environment(None, preload).items()]
+def _race_one_shots(bed: Testbed, runs: int) -> dict[str, float]:
+    settings = [f"{name}={value}" for name, value in bed.fabric.environment().items()]
 
     def timed(*command: str | Path, worst_status: int = 0) -> float:
         script = f'"$@" >/dev/null; test $? -le {worst_status}'
@@ -62,5 +69,6 @@ def _race_one_shots(bed: Testbed, runs: int, preload: Sequence[Path]) -> dict[st
     query = ("ibqueryerrors", "--data", "--verbose", "--skip-sl")
     return interleaved_medians(runs, {
         "once": lambda: timed(EXPORTER, "once"),
+        "check": lambda: timed(EXPORTER, "check", worst_status=2),
         "ibqueryerrors": lambda: timed(*query, worst_status=1),
     })

@@ -11,7 +11,7 @@ from simulation.fabric import set_commands
 
 from .measuring import PATIENCE, cpu_seconds
 
-AGENT_DELAY = [BUILD / "libagent_delay.so"]
+MODERN_AGENTS = [BUILD / "libmodern_agents.so"]
 _WORDS_PER_STEP = 2_000_000_000
 # Of the plugin's table: see opensm-plugin/table_layout.h.
 _TABLE_HEADER = struct.Struct("16xI44x")
@@ -45,7 +45,7 @@ class Testbed:
         options = {
             "perfmgr": "TRUE",
             "perfmgr_sweep_time_s": 60000,
-            # Its default of 500 deadlocks ibsim, unless agent_delay holds the surplus back.
+            # Its default of 500 deadlocks ibsim, unless modern_agents holds the surplus back.
             "perfmgr_max_outstanding_queries": 500 if preload else 64,
             "sweep_interval": 0,
             "event_plugin_name": "ibfabric_opensm",

@@ -1,8 +1,10 @@
-// Makes ibsim's performance agents take time, as switch and adapter firmware does: each LID
-// serves one request at a time, AGENT_DELAY_US (default 200) each. It wraps libibumad, so it
+// Makes ibsim's performance agents like today's firmware. They have 64-bit error counters, and
+// each LID serves one request at a time, AGENT_DELAY_US (default 200) each. Every port waits a
+// little, and one in 200, which is 1% of the links, has symbol errors. It wraps libibumad, so it
 // treats perfquery, ibqueryerrors, OpenSM's PerfMgr and the exporter alike.
 // It goes in LD_PRELOAD, before ibsim's own library.
 
+#include <arpa/inet.h>
 #include <dlfcn.h>
 #include <infiniband/umad.h>
 #include <sys/prctl.h>
@@ -24,6 +26,9 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::uint8_t kPerformanceClass = 0x04;
+constexpr std::uint8_t kClassPortInfo = 0x01;
+constexpr std::uint8_t kPortCounters = 0x12;
+constexpr std::uint8_t kPortCountersExtended = 0x1D;
 // ibsim's client library deadlocks once a few hundred requests sit in its socket.
 constexpr int kMaxInSimulator = 64;
 
@@ -32,6 +37,30 @@ const auto real_recv = reinterpret_cast<decltype(&umad_recv)>(dlsym(RTLD_NEXT, "
 
 bool is_performance_mad(void* umad) {
   return static_cast<std::uint8_t*>(umad_get_mad(umad))[1] == kPerformanceClass;
+}
+
+// Offsets are those of the attribute, which starts at byte 64 of its MAD.
+void modernise_reply(void* umad) {
+  static const Clock::time_point start = Clock::now();
+  auto* const mad = static_cast<std::uint8_t*>(umad_get_mad(umad));
+  std::uint8_t* const attribute = mad + 64;
+  const auto put = [&](int offset, int size, std::uint64_t value) {
+    for (int i = size - 1; i >= 0; --i, value >>= 8) attribute[offset + i] = value & 0xFF;
+  };
+  const auto millis =
+      static_cast<std::uint64_t>((Clock::now() - start) / std::chrono::milliseconds(1));
+  const unsigned place = ntohs(umad_get_mad_addr(umad)->lid) * 67U + attribute[1];
+  const std::uint64_t errors = place % 200 == 0 ? millis / 50 : 0;
+  const std::uint64_t wait = millis * (100 + place % 400);
+  if (mad[17] == kClassPortInfo) {
+    attribute[7] |= 0x40;  // Bit 1 of CapabilityMask2.
+  } else if (mad[17] == kPortCounters) {
+    put(4, 2, std::min<std::uint64_t>(errors, UINT16_MAX));
+    put(40, 4, std::min<std::uint64_t>(wait, UINT32_MAX));
+  } else if (mad[17] == kPortCountersExtended) {
+    put(72, 8, errors);
+    put(168, 8, wait);
+  }
 }
 
 struct Request {
@@ -115,6 +144,9 @@ int umad_send(int portid, int agentid, void* umad, int length, int timeout_ms, i
 
 int umad_recv(int portid, void* umad, int* length, int timeout_ms) {
   const int agent = real_recv(portid, umad, length, timeout_ms);
-  if (agent >= 0 && is_performance_mad(umad)) agents().answered();
+  if (agent >= 0 && is_performance_mad(umad)) {
+    agents().answered();
+    modernise_reply(umad);
+  }
   return agent;
 }
