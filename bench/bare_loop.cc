@@ -72,7 +72,7 @@ int main(int argc, char** argv) {
   const auto requests = ibfabric::read_requests(argv[1]);
   const int fd = umad_open_port(nullptr, 0);
   const int agent =
-      umad_register(fd, static_cast<int>(ibfabric::MadClass::kPerformance), 1, 0, nullptr);
+      umad_register(fd, ibfabric::kMadClasses[ibfabric::kPerformanceClass].id, 1, 0, nullptr);
   const auto start = std::chrono::steady_clock::now();
   if (requests.empty() || agent < 0 || !ibfabric::exchange_all(requests, fd, agent)) {
     std::cerr << "bare_loop: a port could not be read\n";
