@@ -58,7 +58,7 @@ def test_links_that_are_down_are_forgotten_by_port_or_by_host(lab, topology):
     exporter.wait_for("infiniband_host_off", 1, host=host)
 
     assert post(exporter, "forget", node=host).status == 200
-    exporter.wait_for("infiniband_host_links", None, host=host)
+    exporter.wait_for("infiniband_host_links", None, host=host, state="down")
     assert exporter.scrape().value(FAULT, fault="down") == 1
     assert post(exporter, "forget", node="leaf0001", port=3).status == 200
     assert not exporter.wait_for(FAULT, None).samples("infiniband_port_info", uplink)
