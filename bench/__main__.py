@@ -24,6 +24,7 @@ BENCHMARKS: dict[str, Callable[[Testbed, int], None]] = {
     "sl2vl": side_jobs.sl2vl,
     "prometheus-full": partial(prometheus_cost.cost, "full"),
     "prometheus-compact": partial(prometheus_cost.cost, "compact"),
+    "prometheus-health": partial(prometheus_cost.cost, "health"),
 }
 DEFAULTS = ["start-up", "scrapes", "rendering", "one-shots", "dump", "sysfs", "sweeps"]
 

@@ -19,7 +19,7 @@ from simulation.rules import RULE_FILES, poller_job, rule_groups
 from .measuring import PATIENCE, cpu_seconds, megabytes, report
 from .testbed import Testbed
 
-EXAMPLES = {"full": "prometheus.yaml", "compact": "compact.yaml"}
+EXAMPLES = {"full": "prometheus.yaml", "compact": "compact.yaml", "health": "health.yaml"}
 TICK = 30
 MINUTES = 6
 
@@ -70,6 +70,7 @@ def watch(prometheus: Prometheus, bed: Testbed) -> None:
     median_scrape = "quantile_over_time(0.5, scrape_duration_seconds[2m])"
     report("Scrape", number(prometheus, median_scrape), "s")
     report("Scrapes completed, of 8", number(prometheus, "sum_over_time(up[2m])"))
+    report("Alerts firing", number(prometheus, 'count(ALERTS{alertstate="firing"}) or vector(0)'))
     report("Rule evaluation a minute", statistics.median(rule_times), "s")
     report("Evaluations missed", sum(sample.value for sample in missed))
 
@@ -101,9 +102,12 @@ def measure(bed: Testbed, exporter: Exporter, profile: str) -> None:
         job = poller_job(EXAMPLES[profile], exporter.address) | {"scrape_timeout": "15s"}
         prometheus = lab.prometheus(job, rule_files=RULE_FILES, interval="15s")
         watch(prometheus, bed)
+        if profile == "health":  # It has no counters for the dashboards to draw.
+            return
         switch = prometheus.query('infiniband_node_up{node_type="switch"}')[0]["metric"]["guid"]
         chosen = {"fabric": "default", "job": "infiniband", "instance": ".+"}
         chosen |= {"switch": switch, "node": switch, "port": "1", "host": exporter.address}
+        chosen |= {"hosts": "gpu000.", "leaves": switch}
         view = View(chosen, seconds=3 * 3600, step=60, end=time.time())
         make_idle(prometheus)
 

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TypeVar
 
+from .alertmanager import Alertmanager, Webhook
 from .exporter import Exporter, Placement, run_command
 from .fabric import Fabric
 from .opensm import OpenSm, Options
@@ -80,14 +81,25 @@ class Lab(ExitStack):
         """Runs `ibfabric_exporter once`, or another command, to its end."""
         return run_command(Placement(fabric, host), self.directory, arguments, check)
 
+    def alertmanager(self) -> Alertmanager:
+        webhook = self.enter_context(Webhook())
+        self.callback(webhook.shutdown)
+        alertmanager = self.adopt(Alertmanager(self.new_directory("alertmanager"), webhook))
+        alertmanager.wait_until_ready()
+        return alertmanager
+
     def prometheus(
-        self, *targets: Exporter | Json, rule_files: Sequence[Path] = (), interval: str = "1s"
+        self,
+        *targets: Exporter | Json,
+        rule_files: Sequence[Path] = (),
+        interval: str = "1s",
+        alertmanagers: Sequence[str] = (),
     ) -> Prometheus:
         """Scrapes the exporters as one job, and any other jobs as given."""
         jobs = [target for target in targets if isinstance(target, dict)]
         if addresses := [target.address for target in targets if isinstance(target, Exporter)]:
             jobs.append(scrape_job(addresses))
         directory = self.new_directory("prometheus")
-        prometheus = self.adopt(Prometheus(directory, jobs, rule_files, interval))
+        prometheus = self.adopt(Prometheus(directory, jobs, rule_files, interval, alertmanagers))
         prometheus.wait_until_ready()
         return prometheus

@@ -13,6 +13,8 @@ OPENSM = _SERVERS / "usr/sbin/opensm"
 PROMETHEUS = _SERVERS / "usr/bin/prometheus"
 PROMETHEUS_PAGES = _SERVERS / "usr/share/prometheus/web"
 PROMTOOL = _SERVERS / "usr/bin/promtool"
+ALERTMANAGER = _SERVERS.parent / "alertmanager/usr/bin/prometheus-alertmanager"
+AMTOOL = ALERTMANAGER.with_name("amtool")
 MSTFLINT = _SERVERS.parent / "mstflint"
 
 UMAD2SIM = Path(f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/umad2sim/libumad2sim.so")

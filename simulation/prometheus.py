@@ -23,12 +23,18 @@ def scrape_job(addresses: Sequence[str], name: str = "infiniband", **settings: o
 
 class Prometheus(Process):
     def __init__(
-        self, directory: Path, jobs: Sequence[Json], rule_files: Sequence[Path], interval: str
+        self,
+        directory: Path,
+        jobs: Sequence[Json],
+        rule_files: Sequence[Path],
+        interval: str,
+        alertmanagers: Sequence[str] = (),
     ) -> None:
         address = f"127.0.0.1:{free_port()}"
         self.url = f"http://{address}"
         config = {
             "global": {"scrape_interval": interval, "evaluation_interval": interval},
+            "alerting": {"alertmanagers": [{"static_configs": [{"targets": list(alertmanagers)}]}]},
             "rule_files": [str(file) for file in rule_files],
             "scrape_configs": list(jobs),
         }

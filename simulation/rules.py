@@ -43,7 +43,7 @@ def hurried_rules(directory: Path, factor: int) -> list[Path]:
 
 
 def poller_job(example: str, *addresses: str, fabric: str = "default") -> Json:
-    """The pollers' job from prometheus.yaml, compact.yaml or sharded.yaml, for these pollers."""
+    """The pollers' job from one of the shipped configurations, for these pollers."""
     job: Json = yaml.safe_load((CONFIG / example).read_text())["scrape_configs"][0]
     discovery = "http_sd_configs" if "http_sd_configs" in job else "static_configs"
     entry = json.dumps(job[discovery][0]).replace('"default"', json.dumps(fabric))

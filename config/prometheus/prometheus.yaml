@@ -4,6 +4,11 @@ global:
   scrape_timeout: 15s  # Keep it under the 30 s for which rules/port_errors.yaml waits.
   evaluation_interval: 1m
 
+alerting:
+  alertmanagers:
+    - static_configs:
+        - targets: ["localhost:9093"]
+
 rule_files:
   - rules/*.yaml
 

@@ -5,6 +5,11 @@ global:
   scrape_timeout: 15s
   evaluation_interval: 1m
 
+alerting:
+  alertmanagers:
+    - static_configs:
+        - targets: ["localhost:9093"]
+
 rule_files:
   - rules/*.yaml
 

@@ -16,7 +16,7 @@ def hurried_prometheus(lab, *jobs):
 
 def wait_for_history(prometheus, minutes):
     """An increase shows only against a sample from before it."""
-    prometheus.wait_for(f"infiniband_port_up offset {round(minutes * MINUTE)}s")
+    prometheus.wait_for(f"ibfabric_exporter_fabric_up offset {round(minutes * MINUTE)}s")
 
 
 def keep_doing(action, probe, what):

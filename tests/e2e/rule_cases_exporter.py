@@ -1,19 +1,63 @@
 """Faults of pollers and host agents."""
 
 from rule_cases import firing, near_miss
-from rule_timeline import Poller, during, per_second, total
+from rule_timeline import Poller, during, link_labels, per_second, total
 
 HOST = Poller("gpu1:10683")
 AGENT = {"only": HOST, "job": "infiniband-hosts"}
+AGENT_PAGE = {"link": "http://gpu1:10683/"}
 FIRST = {"fabric": "compute", "instance": "a:10683"}
 
 
+def agent_reports(t, faults, end=10**6):
+    labels = t.host_link.peer.labels | {"device": "mlx5_0", "fault": faults.split(",")[0]}
+    t.add("up", 1, **AGENT)
+    verdict = {"faults": faults, "action": "Mend it."}
+    t.add("infiniband_host_port_verdict", during(5, end), **AGENT, **labels, **verdict)
+    return labels | {"fabric": "compute", "instance": HOST.instance, "host": "gpu1"}
+
+
+@firing
+def only_its_host_sees_a_bad_port(t):
+    labels = agent_reports(t, "flapping,errors")
+    notes = AGENT_PAGE | {"action": "Mend it."}
+    t.fires("InfinibandAdapterFault", "gpu1 mlx5_0 port 1: flapping, errors.", 7, notes, **labels)
+
+
+@firing
+def a_poller_and_an_agent_see_the_same_link_down(t):
+    agent_reports(t, "down")
+    t.verdict(t.host_link, "down")
+    t.fires_once_under_any_labels("InfinibandHostLinkDown")
+
+
+@firing
+def an_agent_sees_the_link_to_a_dead_leaf_down(t):
+    agent_reports(t, "down")
+    t.add("infiniband_switch_unreachable", during(5), **t.leaf.labels, node_name="leaf")
+    t.fires_once_under_any_labels("InfinibandSwitchUnreachable")
+
+
+@firing
+def an_agents_port_waits_for_a_lost_subnet_manager(t):
+    agent_reports(t, "not_active")
+    t.add("infiniband_subnet_manager_masters", 0)
+    t.fires_once_under_any_labels("InfinibandSubnetManagerLost")
+
+
+@near_miss("InfinibandAdapterFault")
+def a_hosts_port_is_down_for_a_moment(t):
+    agent_reports(t, "down", end=6)
+
+
 def adapter_counts(t, name, value, **labels):
+    t.add("up", 1, **AGENT)
+    t.add("infiniband_port_info", 1, **link_labels(t.host_link.peer))
     guid = t.host_link.peer.node.labels
     t.add("infiniband_host_port_up", 1, **AGENT, **guid, device="mlx5_0", port="1")
     t.add(f"infiniband_host_{name}_events_total", value, **AGENT, **guid, **labels)
     labels.pop("counter")
-    return {"fabric": "compute", "instance": HOST.instance} | guid | labels
+    return {"fabric": "compute", "instance": HOST.instance, "host": "gpu1"} | guid | labels
 
 
 @firing
@@ -25,6 +69,7 @@ def an_adapter_keeps_timing_out(t):
     t.fires(
         "InfinibandAdapterTransportErrors",
         description,
+        notes=AGENT_PAGE,
         remote_node_name="leaf",
         **t.host_link.as_remote,
         **labels,
@@ -35,7 +80,7 @@ def an_adapter_keeps_timing_out(t):
 def an_adapter_with_no_known_peer_runs_out_of_retries(t):
     labels = adapter_counts(t, "diag", per_second(3), device="mlx4_0", counter="sq_num_tree")
     description = "gpu1:10683 mlx4_0 has 3 transport errors a second."
-    t.fires("InfinibandAdapterTransportErrors", description, **labels)
+    t.fires("InfinibandAdapterTransportErrors", description, notes=AGENT_PAGE, **labels)
 
 
 @near_miss("InfinibandAdapterTransportErrors", "InfinibandHostAgentDown")
@@ -55,7 +100,8 @@ def a_host_reboots_and_its_peers_time_out(t):
 def a_host_agent_stays_away(t):
     t.add("up", 0, **AGENT)
     description = "gpu1:10683 has not answered for 30 minutes."
-    t.fires("InfinibandHostAgentDown", description, fabric="compute", instance=HOST.instance)
+    labels = {"fabric": "compute", "instance": HOST.instance, "host": "gpu1"}
+    t.fires("InfinibandHostAgentDown", description, **labels)
 
 
 def every_poller_has(t, fault):
@@ -76,8 +122,9 @@ def the_pollers_lose_their_own_links(t):
     t.add("ibfabric_exporter_fabric_up", during(5, value=0, otherwise=1))
     t.add("infiniband_subnet_manager_masters", during(5, value=0, otherwise=1))
     t.add("ibfabric_exporter_collector_success", during(5, value=0, otherwise=1), collector="sl2vl")
-    t.down(t.uplink, 5)
-    t.node(t.leaf, during(5, value=0, otherwise=1))
+    t.verdict(t.uplink, "down")
+    t.add("infiniband_switch_unreachable", during(5), **t.leaf.labels, node_name="leaf")
+    t.add("infiniband_host_off", during(5), guid="0x1", host="gpu1")
     every_poller_has(t, "no_fabric")
 
 

@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from simulation import PROMTOOL, Topology
 from simulation.rules import RULE_FILES, alert_rules, rule_groups
 
-HDR = 25e9
-
 
 def total(*events):
     """A counter that rises by n at each (minute, n)."""
@@ -41,6 +39,7 @@ class Timeline:
         self.pollers = pollers
         self.minutes = minutes
         self._series = {}
+        self._faults = {}
         self._expected = []
         self._queries = []
         topology = Topology()
@@ -52,32 +51,28 @@ class Timeline:
         self.add("up", 1)
         self.add("ibfabric_exporter_fabric_up", 1)
         self.add("infiniband_subnet_manager_masters", 1)
-        self.link(self.host_link)
-        self.link(self.uplink)
 
     def add(self, name, value, only=None, **labels):
         """A series of every poller, or of one. The value may be a function of the minute."""
         for poller in [only] if only else self.pollers:
             target = {"job": "infiniband", "instance": poller.instance, "fabric": poller.fabric}
-            pairs = ",".join(f'{k}="{v}"' for k, v in sorted((target | labels).items()))
+            pairs = ",".join(f'{k}="{v}"' for k, v in sorted((target | labels).items()) if v)
             self._series[f"{name}{{{pairs}}}"] = (poller, value, 0 if name == "up" else None)
 
     def port(self, name, port, value, **labels):
-        self.add(f"infiniband_port_{name}", value, **port.labels, **port.peer.as_remote, **labels)
+        self.add(name, value, **port.labels, **port.peer.as_remote, **labels)
 
-    def both_ends(self, name, port, value, **labels):
-        self.port(name, port, value, **labels)
-        self.port(name, port.peer, value, **labels)
-
-    def link(self, port, **labels):
-        self.add("infiniband_link_info", 1, **link_labels(port) | labels)
-        self.port("info", port, 1, **_names(port))
-        self.port("info", port.peer, 1, **_names(port.peer))
-        self.both_ends("up", port, 1)
-        self.both_ends("rate_bytes_per_second", port, HDR)
-
-    def down(self, port, start, end=10**6):
-        self.both_ends("up", port, during(start, end, 0, otherwise=1))
+    def verdict(self, link, faults, start=5, end=10**6, only=None, **labels):
+        """What the health collector serves for a link with these faults, worst first."""
+        labels = link_labels(link) | labels
+        worst = faults.split(",")[0]
+        verdict = {"fault": worst, "faults": faults, "action": f"Mend {worst}."}
+        self.add("infiniband_link_verdict", during(start, end), only, **labels, **verdict)
+        labels.pop("serial_number", None)
+        for fault in faults.split(","):
+            spans = self._faults.setdefault((str(labels), fault, only and only.instance), [])
+            spans.append(range(start, end))
+            self.add("infiniband_link_fault", _within(spans), only, **labels, fault=fault)
 
     def node(self, node, up):
         self.add(
@@ -87,12 +82,20 @@ class Timeline:
     def forget_everything(self):
         self._series.clear()
 
-    def fires(self, alert, description, at=None, **labels):
-        """It is firing at that minute, by default the last. No other alert may ever fire."""
-        self._expected.append((alert, at or self.minutes, description, labels))
+    def fires(self, alert, description, at=None, notes={}, **labels):
+        """It is firing at that minute, by default the last. No other alert may ever fire.
 
-    def fires_on(self, port, alert, fault, description, at=None):
-        self.fires(alert, description, at, fabric="compute", fault=fault, **link_labels(port))
+        Notes are its further annotations that hold templates.
+        """
+        annotations = description and notes | {"description": description}
+        self._expected.append((alert, at or self.minutes, annotations, labels))
+
+    def fires_on(self, link, alert, fault, description, at=None, details=None, by="a", **labels):
+        page = f"http://{by}:10683/#node={link.labels['guid']}&port={link.number}"
+        notes = {"action": f"Mend {fault}.", "link": page}
+        notes |= {"details": details} if details else {}
+        labels = link_labels(link) | labels
+        self.fires(alert, description, at, notes, fabric="compute", fault=fault, **labels)
 
     def fires_once_under_any_labels(self, alert):
         self.fires(alert, None)
@@ -147,7 +150,12 @@ class Timeline:
 
 
 def link_labels(port):
-    return port.labels | port.peer.as_remote | _names(port)
+    host = port.peer.node.name if _type(port.peer.node) == "adapter" else ""
+    return port.labels | port.peer.as_remote | _names(port) | {"host": host}
+
+
+def _within(spans):
+    return lambda now: 1 if any(now in span for span in spans) else None
 
 
 def _type(node):
@@ -163,16 +171,16 @@ def _names(port):
     }
 
 
-def _alert_test(alert, minute, description, labels):
+def _alert_test(alert, minute, annotations, labels):
     rule = _ALERTS[alert]
     expected = {
-        "exp_labels": labels | rule["labels"],
-        "exp_annotations": rule["annotations"] | {"description": description},
+        "exp_labels": {name: text for name, text in (labels | rule["labels"]).items() if text},
+        "exp_annotations": rule["annotations"] | annotations,
     }
     return {"alertname": alert, "eval_time": f"{minute}m", "exp_alerts": [expected]}
 
 
 _ALERTS = alert_rules()
 # A server runs the groups in any order. A fixed one makes the minute of an alert repeatable.
-_FIRST = ["infiniband-port-errors", "infiniband-traffic", "infiniband-link-faults"]
+_FIRST = ["infiniband-links", "infiniband-links-slow"]
 _GROUP_ORDER = _FIRST + [group["name"] for group in rule_groups() if group["name"] not in _FIRST]

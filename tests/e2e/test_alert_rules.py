@@ -7,8 +7,9 @@ import pytest
 import rule_cases_chassis  # noqa: F401
 import rule_cases_exporter  # noqa: F401
 import rule_cases_fabric  # noqa: F401
+import yaml
 from rule_cases import FIRING, NEAR_MISSES
-from rule_cases_links import HAD_ERRORS
+from rule_cases_links import LINK, UPLINK
 from rule_timeline import Poller, Timeline, link_labels, per_second, total
 
 from simulation import PROMTOOL, REPOSITORY
@@ -24,9 +25,7 @@ def two_pollers_beside_another_fabric():
     timeline = Timeline([Poller("a:10683"), Poller("b:10683", lag=1)])
     storage = Poller("c:10683", fabric="storage")
     timeline.add("up", 1, only=storage)
-    for port in (timeline.host_link, timeline.uplink):
-        timeline.add("infiniband_link_info", 1, only=storage, **link_labels(port))
-        timeline.both_ends("up", port, 1, only=storage)
+    timeline.add("ibfabric_exporter_fabric_up", 1, only=storage)
     return timeline
 
 
@@ -42,50 +41,66 @@ def test_alerts_keep_firing_under_the_same_identity_when_another_poller_takes_ov
     t = Timeline([Poller("a:10683", alive=range(30)), Poller("b:10683", alive=range(31, 99))])
     t.add("up", 1, only=Poller("b:10683"))
     t.add("up", 1, only=Poller("a:10683"))
-    t.down(t.uplink, 5)
-    t.port("receive_errors_total", t.host_link, total((5, 2)))
-    for minute in range(29, 36):
-        down = "leaf port 33 <-> spine port 1 is down."
-        t.fires_on(t.uplink, "InfinibandSwitchLinkDown", "down", down, minute)
-        errors = f"{HAD_ERRORS} leaf counted 2 receive_errors."
-        t.fires_on(t.host_link, "InfinibandLinkErrors", "errors", errors, minute)
+    t.verdict(t.uplink, "down")
+    for minute, poller in (29, "a"), (30, "a"), (31, "b"), (35, "b"):
+        t.fires_on(
+            t.uplink, "InfinibandSwitchLinkDown", "down", f"{UPLINK}: down.", minute, by=poller
+        )
     t.check(tmp_path)
 
 
-def test_a_link_is_not_down_because_one_of_two_pollers_is_cut_off_from_it(tmp_path):
+def test_a_poller_that_has_lost_the_fabric_does_not_speak_for_a_link(tmp_path):
     t = two_pollers_beside_another_fabric()
-    t.both_ends("up", t.uplink, 0, only=t.pollers[0])
+    t.add("ibfabric_exporter_fabric_up", 0, only=t.pollers[0])
+    t.verdict(t.uplink, "down", only=t.pollers[0])
+    t.fires_once_under_any_labels("InfinibandPollerFailing")
     t.check(tmp_path)
 
 
-def test_pollers_that_name_a_node_differently_give_one_alert(tmp_path):
-    t = two_pollers_beside_another_fabric()
-    renamed = link_labels(t.host_link) | {"remote_node_name": "localhost"}
-    t.add("infiniband_link_info", None, only=t.pollers[1], **link_labels(t.host_link))
-    t.add("infiniband_link_info", 1, only=t.pollers[1], **renamed)
-    t.down(t.host_link, 5)
-    t.fires_once_under_any_labels("InfinibandHostLinkDown")
+def test_of_pollers_that_disagree_the_one_with_more_faults_gives_the_alert(tmp_path):
+    t = Timeline([Poller("a:10683"), Poller("b:10683")])
+    t.verdict(t.host_link, "congested", 4, only=t.pollers[0], remote_node_name="localhost")
+    t.verdict(t.host_link, "discards,congested", only=t.pollers[1])
+    description = f"{LINK}: discards, congested."
+    t.fires_on(t.host_link, "InfinibandLinkDiscards", "discards", description, by="b")
+    t.gives("count(link:infiniband_fault:info)", {"{}": 2})
     t.check(tmp_path)
 
 
-def test_two_pollers_do_not_double_a_rate(tmp_path):
+def test_two_pollers_do_not_double_a_rate_or_a_count(tmp_path):
     t = two_pollers_beside_another_fabric()
-    t.port("transmit_bytes_total", t.uplink, per_second(5e9))
+    t.add("infiniband_port_info", 1, **link_labels(t.uplink))
+    t.port("infiniband_port_rate_bytes_per_second", t.uplink, 25e9)
+    t.port("infiniband_port_transmit_bytes_total", t.uplink, per_second(5e9))
+    t.port("infiniband_port_recent_errors", t.host_link, 7, counter="symbol_errors")
     t.gives(
         "sum by (fabric) (fabric:infiniband_transmit_bytes:rate5m)", {'{fabric="compute"}': 5e9}
     )
+    t.gives("sum(port:infiniband_settled_errors:increase2h)", {"{}": 7})
     busiest = "sum by (node_name, remote_node_name) (port:infiniband_named_rankings:top20)"
     t.gives(busiest, {'{node_name="leaf",remote_node_name="spine"}': 0.2})
     t.check(tmp_path)
 
 
-def test_errors_are_forgotten_after_two_hours(tmp_path):
-    t = Timeline([Poller("a:10683")], minutes=132)
-    t.port("receive_errors_total", t.host_link, total((5, 1)))
-    description = f"{HAD_ERRORS} leaf counted 1 receive_errors."
-    t.fires_on(t.host_link, "InfinibandLinkErrors", "errors", description, at=125)
-    t.gives("ALERTS", {})
+def test_the_manuals_rule_on_raw_rates_fires_for_the_faster_of_two_ports(tmp_path):
+    manual = (REPOSITORY / "docs/alerts.md").read_text()
+    (rule,) = yaml.safe_load(re.search(r"```yaml\n(- alert: .*?)```", manual, re.DOTALL)[1])
+    t = two_pollers_beside_another_fabric()
+    t.port("infiniband_port_symbol_errors_total", t.uplink, per_second(2))
+    t.port("infiniband_port_symbol_errors_total", t.host_link, total((40, 3)))
+    t.gives(f"count by (port) ({rule['expr']})", {'{port="33"}': 1})
+    t.gives("sum(sum_over_time(port:infiniband_errors:increase1m{port='1'}[1h]))", {"{}": 6})
     t.check(tmp_path)
+
+
+def test_every_fault_of_the_exporter_has_an_alert_and_a_row_in_the_manual():
+    source = (REPOSITORY / "collectors/health/fault.h").read_text()
+    faults = set(re.findall(r'{"(\w+)", (?:true|false),', source))
+    expressions = "".join(rule["expr"] for rule in alert_rules().values())
+    assert "flapping" in faults
+    assert set(re.findall(r'fault="(\w+)"', expressions)) == faults
+    manual = (REPOSITORY / "docs/alerts.md").read_text()
+    assert faults <= set(re.findall(r"^\| `(\w+)` \|", manual, re.MULTILINE))
 
 
 def test_every_alert_has_a_case_that_fires_and_a_near_miss():
@@ -113,7 +128,7 @@ def test_every_alert_has_a_severity_a_summary_and_a_runbook_entry(name, rule):
 def test_the_rules_read_only_series_that_the_exporter_has():
     series = re.compile(r"(?<![\w:])(?:infiniband|ibfabric_exporter)_\w+(?![\w:])")
     used = {name for file in RULE_FILES for name in series.findall(file.read_text())}
-    assert "infiniband_port_up" in used
+    assert "infiniband_link_verdict" in used
     assert used <= set(series.findall((REPOSITORY / "docs/metrics.md").read_text()))
 
 

@@ -1,7 +1,7 @@
 """The shipped scrape configurations and rules, in Prometheus, on the exporter, on ibsim.
 
-Four servers watch one fabric: one scrapes two pollers, one the compact profile, and two divide the
-shards between them.
+Five servers watch one fabric: one scrapes two pollers, one the compact profile, one only the
+verdicts, and two divide the shards between them.
 """
 
 from collections import Counter
@@ -19,7 +19,7 @@ TARGET_LABELS = {"job", "instance", "fabric", "shard"}
 # On this clock, Prometheus's own start or one slow scrape makes those three pending.
 ANY_ALERT = 'ALERTS{alertname!~".*(NoPollerConfigured|PollerFailing|FabricUnmonitored)"}'
 OLD_COUNTS = {
-    "SymbolErrorCounter": 40000,
+    "SymbolErrorCounter": 400,
     "PortRcvErrors": 700,
     "LinkErrorRecoveryCounter": 30,
     "LinkDownedCounter": 55,
@@ -28,7 +28,10 @@ OLD_COUNTS = {
     "PortXmitWait": 10**6,
 }
 
-each_deployment = pytest.mark.parametrize("deployment", ["two_pollers", "compact", "sharded"])
+DEPLOYMENTS = ["two_pollers", "compact", "health", "sharded"]
+QUICK = ["--health.hold=2s", "--health.boot-time=10s"]
+
+each_deployment = pytest.mark.parametrize("deployment", DEPLOYMENTS)
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +43,7 @@ def site(module_lab):
     fabric = module_lab.fabric(topology, opensm={"sweep_interval": 1})
     for port in topology.linked_ports:
         fabric.set(port, **OLD_COUNTS)
-    pollers = [module_lab.exporter(fabric, host=host) for host in topology.adapters[:2]]
+    pollers = [module_lab.exporter(fabric, *QUICK, host=host) for host in topology.adapters[:2]]
     addresses = [poller.address for poller in pollers]
 
     def sharded(server):
@@ -51,6 +54,7 @@ def site(module_lab):
     jobs = {
         "two_pollers": [poller_job("prometheus.yaml", *addresses)],
         "compact": [poller_job("compact.yaml", addresses[0])],
+        "health": [poller_job("health.yaml", addresses[0]) | {"params": {"collect[]": ["health"]}}],
         "sharded": [sharded(0), sharded(1)],
     }
     servers = {
@@ -94,6 +98,7 @@ def healthy(site):
         held.served = served_by(site.pollers[0])
         held.shards = [held_by(server) for server in site.servers["sharded"]]
         held.compact = held_by(site.servers["compact"][0])
+        held.health = held_by(site.servers["health"][0])
         return held.compact and sum(held.shards, Counter()) == held.served
 
     with suppress(TimeoutError):  # The tests show what is wrong.
@@ -120,31 +125,29 @@ def ends(port):
 
 @pytest.fixture(scope="module")
 def faulty(site, healthy):
-    """Causes six faults, and waits until each deployment has as many alerts."""
+    """Causes six faults and a harmless error, and waits until each deployment has as many alerts."""
     fabric, topology = site.fabric, site.topology
-    first_error, noisy = topology["leaf0001"][1], topology["leaf0001"][2]
+    lone_error, noisy = topology["leaf0001"][1], topology["leaf0001"][2]
     flapping, pulled, dead = topology["leaf0002"][1], topology["leaf0003"][5], topology["leaf0004"]
 
-    fabric.add(first_error.peer, PortRcvErrors=1)
+    fabric.add(lone_error.peer, PortRcvErrors=1)
     fabric.add(noisy, SymbolErrorCounter=100)
-    fabric.add(flapping, LinkDownedCounter=2)
-    fabric.add(flapping.peer, LinkDownedCounter=2)
-    site.pollers[0].wait_for("infiniband_port_link_downed_total", 2, flapping.peer)
-    for port in (pulled, pulled.peer, *(uplink.peer for uplink in dead.linked_ports[4:])):
-        fabric.set(port, LinkDownedCounter=OLD_COUNTS["LinkDownedCounter"] + 1)
-    fabric.console(f"Unlink {pulled}", f"Unlink {dead}")
+    fabric.add(flapping, LinkDownedCounter=3)
+    fabric.add(flapping.peer, LinkDownedCounter=3)
+    site.pollers[0].wait_for("infiniband_port_link_downed_total", 3, flapping.peer)
+    unplugged = topology["leaf0002"][2]
+    fabric.console(f"Unlink {pulled}", f"Unlink {unplugged}", f"Unlink {dead}")
 
     def congest(seconds):
-        ticks = int(0.4 * SDR_BYTES_PER_SECOND / 8 * seconds)
+        ticks = int(0.9 * SDR_BYTES_PER_SECOND / 8 * seconds)
         fabric.set(site.slow, PortXmitWait=OLD_COUNTS["PortXmitWait"] + ticks)
 
-    had_errors = "had errors in the last two hours."
     expected = [
-        ("InfinibandLinkCongested", f"{ends(site.slow)} loses over a quarter"),
-        ("InfinibandLinkErrors", f"{ends(first_error)} {had_errors} gpu0000 mlx5_4 counted 1 "),
-        ("InfinibandLinkErrors", f"{ends(noisy)} {had_errors} leaf0001 counted 100 symbol_errors."),
-        ("InfinibandLinkFlapping", f"{ends(flapping)} went down 2 times in a day."),
-        ("InfinibandSwitchLinkDown", f"{ends(pulled)} is down."),
+        ("InfinibandHostLinkDown", f"{ends(unplugged)}: down."),
+        ("InfinibandLinkCongested", f"{ends(site.slow)}: congested."),
+        ("InfinibandLinkErrors", f"{ends(noisy)}: errors."),
+        ("InfinibandLinkFlapping", f"{ends(flapping)}: flapping."),
+        ("InfinibandSwitchLinkDown", f"{ends(pulled)}: down."),
         ("InfinibandSwitchUnreachable", f"leaf0004 ({dead.labels['guid']}) does not answer."),
     ]
     seen = {}
@@ -173,6 +176,10 @@ def test_two_servers_together_hold_every_series_exactly_once(healthy):
 def test_the_compact_profile_has_at_most_ten_series_a_port(site, healthy):
     ports = len(site.topology.linked_ports)
     assert ports < healthy.compact.total() <= 10 * ports
+
+
+def test_the_verdicts_take_under_one_series_a_port(site, healthy):
+    assert 0 < healthy.health.total() < len(site.topology.linked_ports)
 
 
 @each_deployment

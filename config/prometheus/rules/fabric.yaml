@@ -5,19 +5,37 @@ groups:
     rules:
       - alert: InfinibandSwitchUnreachable
         expr: |
-          max by (fabric, guid, node_name) (
-            topk by (fabric, guid) (1, infiniband_node_up{node_type="switch"})) == 0
-          unless on (fabric, guid) infiniband_node_explained
-          unless on (fabric) max by (fabric) (ibfabric_exporter_fabric_up) == 0
+          topk by (fabric, guid) (1, max by (fabric, instance, guid, node_name) (
+            infiniband_switch_unreachable
+            unless on (fabric, instance) ibfabric_exporter_fabric_up == 0))
         for: 2m
         keep_firing_for: 2m
-        labels: {severity: critical}
+        labels: {severity: critical, instance: ""}
         annotations:
           summary: A switch does not answer.
           description: >-
-            {{ $labels.node_name }} ({{ $labels.guid }}) does not answer. Its links, and the nodes
-            behind it, raise no alerts of their own.
+            {{ $labels.node_name }} ({{ $labels.guid }}) does not answer. The {{ $value }} links
+            that it takes with it raise no alerts of their own.
+          action: Check the switch's power and its management port.
+          link: "http://{{ $labels.instance }}/#node={{ $labels.guid }}"
           runbook: docs/alerts.md#infinibandswitchunreachable
+
+      - alert: InfinibandHostsOff
+        expr: |
+          count by (fabric) (group by (fabric, guid) (
+            infiniband_host_off unless on (fabric, instance) ibfabric_exporter_fabric_up == 0))
+        for: 20m
+        keep_firing_for: 2m
+        labels: {severity: info}
+        annotations:
+          summary: Hosts have all of their links down.
+          description: >-
+            Hosts that are off: {{ $value }}. Among them:
+            {{- range printf "topk(20, group by (guid, host) (infiniband_host_off{fabric=%q}))"
+            $labels.fabric | query | sortByLabel "host" }}
+            {{ or .Labels.host .Labels.guid }}{{ end }}.
+          action: If one of them is running, check its cables. If it is gone for good, forget it.
+          runbook: docs/alerts.md#infinibandhostsoff
 
       - alert: InfinibandSubnetManagerLost
         expr: |
@@ -31,6 +49,7 @@ groups:
           description: >-
             Fabric {{ $labels.fabric }} has no master subnet manager: links that come up stay
             unusable, and nothing is routed around a failure.
+          action: Start OpenSM or UFM.
           runbook: docs/alerts.md#infinibandsubnetmanagerlost
 
       - alert: InfinibandSubnetManagerConflict
@@ -42,6 +61,7 @@ groups:
           summary: Several subnet managers are master.
           description: >-
             Fabric {{ $labels.fabric }} has {{ $value }} master subnet managers.
+          action: Stop the one that should not run.
           runbook: docs/alerts.md#infinibandsubnetmanagerconflict
 
       - alert: InfinibandSubnetManagerFailover
@@ -54,7 +74,29 @@ groups:
             {{- range printf "group by (node_name) (%s{fabric=%q,state='master'})"
             "infiniband_subnet_manager_info" $labels.fabric | query }}
             It now runs on {{ .Labels.node_name }}.{{ end }}
+          action: Find out what happened to the old master.
           runbook: docs/alerts.md#infinibandsubnetmanagerfailover
+
+      - record: fabric:infiniband_standby_subnet_managers:count
+        expr: |
+          count by (fabric) (
+            group by (fabric, guid, port) (infiniband_subnet_manager_info{state="standby"}))
+          or 0 * max by (fabric) (infiniband_subnet_manager_masters)
+
+      - alert: InfinibandStandbySubnetManagerLost
+        expr: |
+          fabric:infiniband_standby_subnet_managers:count
+            < max_over_time(fabric:infiniband_standby_subnet_managers:count[1d])
+          and on (fabric) infiniband_subnet_manager_masters > 0
+        for: 10m
+        keep_firing_for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: A standby subnet manager is gone.
+          description: >-
+            Standby subnet managers left in fabric {{ $labels.fabric }}: {{ $value }}.
+          action: Start the subnet manager that has stopped.
+          runbook: docs/alerts.md#infinibandstandbysubnetmanagerlost
 
       # The cause is that nobody clears them, however many there are.
       - alert: InfinibandRegistersStuck
@@ -70,6 +112,7 @@ groups:
             $labels.fabric | query | sortByLabel "node_name" }}
             {{ .Labels.node_name }} port {{ .Labels.port }} <->
             {{ .Labels.remote_node_name }} port {{ .Labels.remote_port }}.{{ end }}
+          action: Let the exporter clear full registers, or repair the manager that should.
           runbook: docs/alerts.md#infinibandregistersstuck
 
       - alert: InfinibandSl2vlChanged
@@ -78,9 +121,10 @@ groups:
         annotations:
           summary: SL2VL maps have changed.
           description: >-
-            Links whose map changed in the last two hours: {{ $value }}. Among them:
+            Links whose map changed recently: {{ $value }}. Among them:
             {{- range printf "topk(5, link:infiniband_fault:info{fabric=%q,fault='sl2vl_changed'})"
             $labels.fabric | query | sortByLabel "node_name" }}
             {{ .Labels.node_name }} port {{ .Labels.port }} <->
             {{ .Labels.remote_node_name }} port {{ .Labels.remote_port }}.{{ end }}
+          action: If nobody changed the QoS settings, check which subnet manager is master.
           runbook: docs/alerts.md#infinibandsl2vlchanged

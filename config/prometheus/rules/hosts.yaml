@@ -3,6 +3,37 @@ groups:
   - name: infiniband-hosts
     interval: 1m
     rules:
+      # An agent's host is its target's address, without the domain and the port.
+      - record: agent:infiniband_up:bool
+        expr: |
+          label_replace(max by (fabric, instance) (up{job="infiniband-hosts"}),
+            "host", "$1", "instance", `(\d+\.[\d.]+|\[.*\]|[^.:]+).*`)
+
+      # Where a poller reports the link, or a lost switch or subnet manager, that alert is enough.
+      - alert: InfinibandAdapterFault
+        expr: |
+          max by (fabric, instance, device, guid, port, fault, faults, action) (
+            infiniband_host_port_verdict{fault!="congested"}
+            unless on (guid, port) label_join(label_join(
+              infiniband_link_verdict{fault!~"congested|register_stuck|sl2vl_changed"},
+              "guid", "", "remote_guid"), "port", "", "remote_port")
+            unless (infiniband_host_port_verdict{fault="down"}
+              and on (fabric) infiniband_switch_unreachable)
+            unless (infiniband_host_port_verdict{fault="not_active"}
+              and on (fabric) infiniband_subnet_manager_masters == 0))
+          * on (fabric, instance) group_left (host) agent:infiniband_up:bool
+        for: 1m
+        keep_firing_for: 2m
+        labels: {severity: warning, faults: "", action: ""}
+        annotations:
+          summary: A host reports a fault of one of its own ports.
+          description: >-
+            {{ $labels.host }} {{ $labels.device }} port {{ $labels.port }}:
+            {{ $labels.faults | reReplaceAll "," ", " }}.
+          action: "{{ $labels.action }}"
+          link: "http://{{ $labels.instance }}/"
+          runbook: docs/alerts.md#infinibandadapterfault
+
       # Each host port's far end. Join it on (instance, device, port). The fabric label is the
       # poller's, since one host can have ports on several fabrics.
       - record: host_port:infiniband_peer:info
@@ -24,11 +55,12 @@ groups:
       # The wait outlasts the timeouts that a rebooting peer causes.
       - alert: InfinibandAdapterTransportErrors
         expr: |
-          (host_port:infiniband_transport_errors:rate5m > 1)
+          ((host_port:infiniband_transport_errors:rate5m > 1)
             * on (instance, device, port)
             group_left (fabric, remote_guid, remote_port, remote_node_name)
             host_port:infiniband_peer:info
-          or on (instance, device, port) host_port:infiniband_transport_errors:rate5m > 1
+          or on (instance, device, port) host_port:infiniband_transport_errors:rate5m > 1)
+          * on (instance) group_left (host) max by (instance, host) (agent:infiniband_up:bool)
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -39,14 +71,17 @@ groups:
             {{- if $labels.remote_guid }} <->
             {{ $labels.remote_node_name }} port {{ $labels.remote_port }}{{ end }}
             has {{ $value | humanize }} transport errors a second.
+          action: Look for link alerts and dead peers.
+          link: "http://{{ $labels.instance }}/"
           runbook: docs/alerts.md#infinibandadaptertransporterrors
 
       - alert: InfinibandHostAgentDown
-        expr: max by (fabric, instance) (up{job="infiniband-hosts"}) == 0
+        expr: agent:infiniband_up:bool == 0 unless on (host) infiniband_host_off
         for: 30m
         labels: {severity: info}
         annotations:
           summary: A host agent cannot be scraped.
           description: >-
             {{ $labels.instance }} has not answered for 30 minutes.
+          action: Start the agent, or take the host off the list of targets.
           runbook: docs/alerts.md#infinibandhostagentdown

@@ -6,6 +6,16 @@ groups:
       - record: fabric:infiniband_links:count
         expr: max by (fabric) (count by (fabric, instance) (infiniband_link_info))
 
+      # Each fault as seen from both ends of its link.
+      - record: link_end:infiniband_fault:bool
+        expr: |
+          group by (fabric, guid, port, fault) (
+            link:infiniband_fault:info
+            or label_join(label_join(
+              group by (fabric, remote_guid, remote_port, fault) (
+                link:infiniband_fault:info{remote_guid!=""}),
+              "guid", "", "remote_guid"), "port", "", "remote_port"))
+
       # The edges of the map. A browser cannot lay out many more.
       - record: switch_pair:infiniband_links:top1000
         expr: |

@@ -36,7 +36,7 @@ groups:
         labels: {ranking: errors}
         expr: |
           topk by (fabric) (20, max by (fabric, guid, port, counter) (
-            port:infiniband_settled_errors:increase2h{counter!="sl2vl_changes"}))
+            port:infiniband_settled_errors:increase2h))
 
       # topk picks one poller's names, so that pollers which disagree cannot break the join.
       - record: port:infiniband_named_rankings:top20
