@@ -28,6 +28,7 @@ class View:
         values = {
             **self.variables,
             "__interval": f"{self.step * 1000:.0f}ms",
+            "__range": f"{self.seconds:.0f}s",
             "__rate_interval": f"{self.step * 4000:.0f}ms",
         }
         return re.sub(r"\$([a-z_]+)", lambda name: values[name[1]], query)

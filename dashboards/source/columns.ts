@@ -1,13 +1,16 @@
 // The labels that tables show, and where a click on one leads.
 
 const HEADINGS = {
+  action: "What to do",
   alertname: "Alert",
   board_id: "Board",
   counter: "Counter",
   device: "Device",
   fault: "Fault",
+  faults: "Faults",
   firmware: "Firmware",
   guid: "GUID",
+  host: "Host",
   in_ports: "From ports",
   instance: "Instance",
   kind: "Kind",
@@ -43,7 +46,7 @@ export type Column = keyof typeof HEADINGS;
 export const BOTH_ENDS: Column[] = ["node_name", "port", "remote_node_name", "remote_port"];
 
 export type DashboardName =
-  "overview" | "switch" | "link" | "hardware" | "hosts" | "qos" | "exporter";
+  "overview" | "job" | "switch" | "link" | "hardware" | "hosts" | "qos" | "exporter";
 
 export function uid(name: DashboardName): string {
   return `ibfabric-${name}`;

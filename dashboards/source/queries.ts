@@ -31,6 +31,12 @@ export function errorLines(prefix: string, by: string, matchers: string, legend 
   );
 }
 
+/** Each error counter's increase in one step of a graph, where it has any. */
+export function errorsInStep(matchers: string): string {
+  return `max by (guid, port, counter) (
+    sum_over_time(port:infiniband_errors:increase1m{${matchers}}[$__interval]))`;
+}
+
 /** Gives series that have guid and port the names of both ends. */
 export function named(expr: string, matchers: string): string {
   return `(${expr}) * on (guid, port) group_left (node_name, remote_node_name, remote_port)

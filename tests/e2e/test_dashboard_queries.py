@@ -106,13 +106,14 @@ def answers():
         for port in (chosen, chosen.peer):
             set_errors(fabric, port, 3)
             fabric.set(port, VL15Dropped=65535)
-        fabric.add(noisy, PortRcvErrors=5)
+        fabric.add(noisy, PortRcvErrors=50)
         twin.set(chosen, "PortVLXmitWaitCounters", PortVLXmitWaitCounters0=5)
         host.set_counters(5)
 
         guid = chosen.labels["guid"]
         chosen_values = {"fabric": "simulated", "job": "infiniband", "instance": ".+"}
         chosen_values |= {"switch": guid, "node": guid, "port": "3", "host": agent.address}
+        chosen_values |= {"hosts": "gpu0000", "leaves": f"{guid}|{noisy.labels['guid']}"}
         view = View(chosen_values, seconds=30 * MINUTE, step=MINUTE)
         series = {name: [] for name, _, _ in targets()}
 

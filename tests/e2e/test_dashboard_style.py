@@ -24,8 +24,8 @@ def expressions(dashboard):
     return [target["expr"] for panel in dashboard["panels"] for target in panel["targets"]]
 
 
-def test_there_are_seven_dashboards():
-    assert set(DASHBOARDS) == {"overview", "switch", "link", "hardware", "hosts", "qos", "exporter"}
+def test_there_are_eight_dashboards():
+    assert sorted(DASHBOARDS) == "exporter hardware hosts job link overview qos switch".split()
 
 
 @each_dashboard
@@ -37,7 +37,9 @@ def test_it_is_read_only_and_follows_the_chosen_data_source_and_time(dashboard):
         assert item["datasource"] == DATASOURCE
     for variable in others:
         assert variable["refresh"] == 2
-        assert not variable.get("multi") or variable["allValue"] == ".+"
+        # All of a hidden variable's values are just those that the visible ones lead to.
+        if variable.get("includeAll") and not variable.get("hide"):
+            assert variable["allValue"] == ".+"
 
 
 @each_dashboard

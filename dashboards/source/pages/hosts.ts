@@ -44,6 +44,14 @@ export const hosts: Page = {
       columns: ["device", "board_id", "firmware"],
       expr: `infiniband_host_device_info{${HOST}}`,
     }),
+    list({
+      title: "Faults",
+      description: "The host's own verdict on its ports. A sound port has no row.",
+      width: 24,
+      height: 4,
+      columns: ["device", "port", "faults", "action"],
+      expr: `infiniband_host_port_verdict{${HOST}}`,
+    }),
     graph({
       title: "Sent",
       description: "By port.",

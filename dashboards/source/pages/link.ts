@@ -71,5 +71,15 @@ export const link: Page = {
     anyNodePicker(),
     variable("port", "Port", `label_values(infiniband_port_up{${FABRIC}, guid="$node"}, port)`),
   ],
-  panels: panelsOf("Near end", NEAR).flatMap((near, row) => [near, ...far.slice(row, row + 1)]),
+  panels: [
+    list({
+      title: "Verdict",
+      description: "The link's faults, worst first. A sound link has no row.",
+      width: 24,
+      height: 4,
+      columns: ["faults", "action"],
+      expr: `link:infiniband_verdict:info{${NEAR}} or link:infiniband_verdict:info{${FAR}}`,
+    }),
+    ...panelsOf("Near end", NEAR).flatMap((near, row) => [near, ...far.slice(row, row + 1)]),
+  ],
 };

@@ -4,6 +4,7 @@ import { graph, list, map, number } from "../panels.js";
 import { FABRIC, mostCongested, ranking } from "../queries.js";
 
 const FAULTS = `link:infiniband_fault:info{${FABRIC}}`;
+const VERDICTS = `link:infiniband_verdict:info{${FABRIC}}`;
 const ALERTS = `ALERTS{${FABRIC}, alertstate="firing", alertname=~"Infiniband.*"}`;
 const THROUGHPUT = `fabric:infiniband_transmit_bytes:rate5m{${FABRIC}}`;
 const SWITCHES = `infiniband_node_up{${FABRIC}, node_type="switch"}`;
@@ -53,14 +54,14 @@ export const overview: Page = {
     }),
     number({
       title: "Faulty links",
-      description: "Counted at once, so the links of hosts that are rebooting are among them.",
-      expr: `count(group by (guid, port) (${FAULTS})) or vector(0)`,
+      description: "By the exporter's verdict, which leaves out hosts that are off or rebooting.",
+      expr: `count(${VERDICTS}) or vector(0)`,
       healthy: 0,
     }),
     number({
       title: "Unreachable switches",
-      description: "Switches that answer no poller.",
-      expr: `sum(1 - max by (guid) (${SWITCHES}))`,
+      description: "Without those that are only cut off behind another.",
+      expr: `count(group by (guid) (infiniband_switch_unreachable{${FABRIC}})) or vector(0)`,
       healthy: 0,
     }),
     number({
@@ -82,10 +83,10 @@ export const overview: Page = {
     }),
     list({
       title: "Links with faults",
-      description: "Up to 500 faults. Links that an unreachable switch explains are left out.",
+      description: "Up to 500 links. Links that an unreachable switch explains are left out.",
       width: 16,
-      columns: ["fault", ...BOTH_ENDS, "guid"],
-      expr: `topk(500, ${FAULTS})`,
+      columns: ["faults", ...BOTH_ENDS, "host", "action", "guid"],
+      expr: `topk(500, ${VERDICTS})`,
     }),
     list({
       title: "Firing alerts",
@@ -97,7 +98,7 @@ export const overview: Page = {
     ranking({
       ranking: "errors",
       title: "Worst links",
-      description: "Errors at the first-named end in two hours, without those of link training.",
+      description: "Recent errors at the first-named end, without those of link training.",
       value: "Errors",
       unit: "short",
     }),

@@ -1,16 +1,21 @@
 import { nodePicker, type Page } from "../frame.js";
 import { graph, list } from "../panels.js";
-import { FABRIC, named, utilization, WAIT_IS_AN_ESTIMATE, waitShare } from "../queries.js";
+import {
+  errorsInStep,
+  FABRIC,
+  named,
+  utilization,
+  WAIT_IS_AN_ESTIMATE,
+  waitShare,
+} from "../queries.js";
 
 const SWITCH = `${FABRIC}, guid="$switch"`;
 const FAR_ENDS = `${FABRIC}, remote_guid="$switch"`;
 const UP = `max by (guid, port) (infiniband_port_up{${SWITCH}})`;
 const PORT = "{{port}} to {{remote_node_name}}";
 
-function errors(matchers: string): string {
-  const steps = `sum_over_time(port:infiniband_errors:increase1m{${matchers}}[$__interval])`;
-  return named(`max by (guid, port, counter) (${steps})`, matchers);
-}
+const UPLINK_LOAD = `(${utilization("transmit", SWITCH)})
+  and on (guid, port) infiniband_port_info{${SWITCH}, remote_node_type="switch"}`;
 
 export const switchPage: Page = {
   name: "switch",
@@ -32,9 +37,9 @@ export const switchPage: Page = {
         { title: "Received", unit: "percentunit", expr: utilization("receive", SWITCH) },
         { title: "Waiting", unit: "percentunit", expr: waitShare(SWITCH) },
         {
-          title: "Errors in 2 h",
+          title: "Recent errors",
           expr: `sum by (guid, port) (port:infiniband_settled_errors:increase2h{
-            ${SWITCH}, counter!="sl2vl_changes"}) or 0 * ${UP}`,
+            ${SWITCH}}) or 0 * ${UP}`,
         },
       ],
     }),
@@ -51,16 +56,34 @@ export const switchPage: Page = {
       lines: { [PORT]: named(utilization("receive", SWITCH), SWITCH) },
     }),
     graph({
+      title: "Load of the uplinks",
+      description: "Sent on the links to other switches. On a leaf, those are its uplinks.",
+      unit: "percentunit",
+      lines: {
+        busiest: `max(${UPLINK_LOAD})`,
+        mean: `avg(${UPLINK_LOAD})`,
+        idlest: `min(${UPLINK_LOAD})`,
+      },
+    }),
+    graph({
+      title: "Evenness of the uplinks",
+      description: "Their mean load over the busiest one's. At 100%, all carry the same.",
+      unit: "percentunit",
+      lines: { evenness: `avg(${UPLINK_LOAD}) / (max(${UPLINK_LOAD}) > 0)` },
+    }),
+    graph({
       title: "Errors at this switch",
       description: "Errors in each step, link training included.",
       bars: true,
-      lines: { [`${PORT}: {{counter}}`]: errors(SWITCH) },
+      lines: { [`${PORT}: {{counter}}`]: named(errorsInStep(SWITCH), SWITCH) },
     }),
     graph({
       title: "Errors at the far ends",
       description: "What this switch's neighbors counted on their links to it.",
       bars: true,
-      lines: { "{{remote_port}} to {{node_name}}: {{counter}}": errors(FAR_ENDS) },
+      lines: {
+        "{{remote_port}} to {{node_name}}: {{counter}}": named(errorsInStep(FAR_ENDS), FAR_ENDS),
+      },
     }),
     graph({
       title: "Waiting to send",
