@@ -6,8 +6,8 @@ route:
   receiver: tickets
   group_by: [fabric, host]
   # With the exporter's and the rules' own delays, these keep a burst of errors under a minute.
-  group_wait: 5s
-  group_interval: 5s
+  group_wait: 3s
+  group_interval: 3s
   repeat_interval: 1d
   routes:
     - matchers: [severity="critical"]

@@ -17,6 +17,7 @@ scrape_configs:
     params:
       # Link, switch and host alerts need only health. The other adds a few series a fabric.
       "collect[]": [health, subnet_manager]
+      profile: [compact]  # Leaves out the old counts that many sound ports have.
     static_configs:
       - targets: ["localhost:10683"]
         labels:

@@ -19,9 +19,9 @@ def agent_reports(t, faults, end=10**6):
 
 @firing
 def only_its_host_sees_a_bad_port(t):
-    labels = agent_reports(t, "flapping,errors")
-    notes = AGENT_PAGE | {"action": "Mend it."}
-    t.fires("InfinibandAdapterFault", "gpu1 mlx5_0 port 1: flapping, errors.", 7, notes, **labels)
+    labels = agent_reports(t, "flapping,errors") | {"action": "Mend it."}
+    description = "gpu1 mlx5_0 port 1: flapping, errors."
+    t.fires("InfinibandAdapterFault", description, 7, AGENT_PAGE, **labels)
 
 
 @firing

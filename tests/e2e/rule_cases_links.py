@@ -70,6 +70,7 @@ def a_narrow_and_slow_link_is_named_by_its_panel_and_cable(t):
         "leaf port 33 (panel 1/17/1) <-> spine port 1, cable MT2201: degraded.",
         details="Its speed is EDR, not HDR. Its width is 1x, not 4x.",
         panel="1/17/1",
+        serial_number="MT2201",
     )
 
 

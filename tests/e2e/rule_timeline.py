@@ -92,9 +92,8 @@ class Timeline:
 
     def fires_on(self, link, alert, fault, description, at=None, details=None, by="a", **labels):
         page = f"http://{by}:10683/#node={link.labels['guid']}&port={link.number}"
-        notes = {"action": f"Mend {fault}.", "link": page}
-        notes |= {"details": details} if details else {}
-        labels = link_labels(link) | labels
+        notes = {"link": page} | ({"details": details} if details else {})
+        labels = link_labels(link) | {"action": f"Mend {fault}."} | labels
         self.fires(alert, description, at, notes, fabric="compute", fault=fault, **labels)
 
     def fires_once_under_any_labels(self, alert):

@@ -29,7 +29,7 @@ OLD_COUNTS = {
 }
 
 DEPLOYMENTS = ["two_pollers", "compact", "health", "sharded"]
-QUICK = ["--health.hold=2s", "--health.boot-time=10s"]
+QUICK = ["--health.hold=2s", "--health.boot-time=10s", "--health.congestion-percent=2"]
 
 each_deployment = pytest.mark.parametrize("deployment", DEPLOYMENTS)
 
@@ -51,10 +51,12 @@ def site(module_lab):
         job["relabel_configs"][-1]["regex"] = str(server)
         return job
 
+    health = poller_job("health.yaml", addresses[0])
+    health["params"]["collect[]"].remove("subnet_manager")
     jobs = {
         "two_pollers": [poller_job("prometheus.yaml", *addresses)],
         "compact": [poller_job("compact.yaml", addresses[0])],
-        "health": [poller_job("health.yaml", addresses[0]) | {"params": {"collect[]": ["health"]}}],
+        "health": [health],
         "sharded": [sharded(0), sharded(1)],
     }
     servers = {
@@ -139,7 +141,7 @@ def faulty(site, healthy):
     fabric.console(f"Unlink {pulled}", f"Unlink {unplugged}", f"Unlink {dead}")
 
     def congest(seconds):
-        ticks = int(0.9 * SDR_BYTES_PER_SECOND / 8 * seconds)
+        ticks = int(0.4 * SDR_BYTES_PER_SECOND / 8 * seconds)
         fabric.set(site.slow, PortXmitWait=OLD_COUNTS["PortXmitWait"] + ticks)
 
     expected = [

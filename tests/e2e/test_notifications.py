@@ -60,7 +60,7 @@ def test_a_burst_of_errors_is_notified_unless_its_host_is_in_maintenance(lab):
     assert alert["labels"]["alertname"] == "InfinibandLinkErrors"
     notes = alert["annotations"]
     assert notes["details"] == f"Recent errors: {noisy.node.name} counted 500 symbol_errors."
-    assert "reseat" in notes["action"]
+    assert "reseat" in alert["labels"]["action"]
     assert notes["link"] == f"{exporter.url}/#node={noisy.labels['guid']}&port={noisy.number}"
     assert fetch(notes["link"]).status == 200
     silenced = alertmanager.amtool("alert", "query", "--silenced", "--output=extended")

@@ -15,7 +15,8 @@ groups:
           max by (fabric, instance, device, guid, port, fault, faults, action) (
             infiniband_host_port_verdict{fault!="congested"}
             unless on (guid, port) label_join(label_join(
-              infiniband_link_verdict{fault!~"congested|register_stuck|sl2vl_changed"},
+              group by (remote_guid, remote_port) (infiniband_link_verdict{
+                remote_guid!="", fault!~"congested|register_stuck|sl2vl_changed"}),
               "guid", "", "remote_guid"), "port", "", "remote_port")
             unless (infiniband_host_port_verdict{fault="down"}
               and on (fabric) infiniband_switch_unreachable)
@@ -24,13 +25,12 @@ groups:
           * on (fabric, instance) group_left (host) agent:infiniband_up:bool
         for: 1m
         keep_firing_for: 2m
-        labels: {severity: warning, faults: "", action: ""}
+        labels: {severity: warning, faults: ""}
         annotations:
           summary: A host reports a fault of one of its own ports.
           description: >-
             {{ $labels.host }} {{ $labels.device }} port {{ $labels.port }}:
             {{ $labels.faults | reReplaceAll "," ", " }}.
-          action: "{{ $labels.action }}"
           link: "http://{{ $labels.instance }}/"
           runbook: docs/alerts.md#infinibandadapterfault
 
@@ -62,7 +62,9 @@ groups:
           or on (instance, device, port) host_port:infiniband_transport_errors:rate5m > 1)
           * on (instance) group_left (host) max by (instance, host) (agent:infiniband_up:bool)
         for: 15m
-        labels: {severity: warning}
+        labels:
+          severity: warning
+          action: Look for link alerts and dead peers.
         annotations:
           summary: An adapter keeps having to resend.
           description: >-
@@ -71,17 +73,17 @@ groups:
             {{- if $labels.remote_guid }} <->
             {{ $labels.remote_node_name }} port {{ $labels.remote_port }}{{ end }}
             has {{ $value | humanize }} transport errors a second.
-          action: Look for link alerts and dead peers.
           link: "http://{{ $labels.instance }}/"
           runbook: docs/alerts.md#infinibandadaptertransporterrors
 
       - alert: InfinibandHostAgentDown
         expr: agent:infiniband_up:bool == 0 unless on (host) infiniband_host_off
         for: 30m
-        labels: {severity: info}
+        labels:
+          severity: info
+          action: Start the agent, or take the host off the list of targets.
         annotations:
           summary: A host agent cannot be scraped.
           description: >-
             {{ $labels.instance }} has not answered for 30 minutes.
-          action: Start the agent, or take the host off the list of targets.
           runbook: docs/alerts.md#infinibandhostagentdown

@@ -2,7 +2,7 @@
 # and give a link one alert, named after its worst fault. They need only the health collector.
 groups:
   - name: infiniband-links
-    interval: 5s
+    interval: 10s
     rules:
       # Of pollers that disagree, the one that knows of more faults speaks for the link.
       - record: link:infiniband_verdict:info
@@ -17,13 +17,14 @@ groups:
           max by (fabric, guid, port, remote_guid, remote_port, counter) (
             infiniband_port_recent_errors)
 
+      # Prometheus expands each label and annotation of each alert at every evaluation. That is
+      # most of what these rules cost.
       - alert: InfinibandLinkFlapping
         expr: link:infiniband_verdict:info{fault="flapping"}
         keep_firing_for: 2m  # Carries an alert over a failed scrape.
         # An empty value takes a label off the alert, which then stays the same alert when the link
         # gains a lesser fault or another poller takes over. Annotations still see the label.
-        labels: &warning
-          {severity: warning, instance: "", faults: "", action: "", serial_number: ""}
+        labels: &warning {severity: warning, instance: "", faults: ""}
         annotations:
           <<: &link
             description: >-
@@ -34,7 +35,6 @@ groups:
               {{- with $labels.remote_panel }} (panel {{ . }}){{ end }}
               {{- with $labels.serial_number }}, cable {{ . }}{{ end }}:
               {{ $labels.faults | reReplaceAll "," ", " }}.
-            action: "{{ $labels.action }}"
             link: "http://{{ $labels.instance }}/#node={{ $labels.guid }}&port={{ $labels.port }}"
           summary: A link keeps going down.
           details: >-
@@ -201,13 +201,14 @@ groups:
             "expected_guid", "", "remote_guid"), "expected_node_name", "", "remote_node_name"))
         for: 20m
         keep_firing_for: 2m
-        labels: {severity: warning}
+        labels:
+          severity: warning
+          action: Power the switch, or take it out of the expected topology.
         annotations:
           summary: A switch lacks several of its expected links.
           description: >-
             {{ $value }} expected links to {{ $labels.expected_node_name }}
             ({{ $labels.expected_guid }}) are missing.
-          action: Power the switch, or take it out of the expected topology.
           runbook: docs/alerts.md#infinibandnodelinksmissing
 
       - alert: InfinibandLinkMissing
