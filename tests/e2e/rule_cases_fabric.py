@@ -1,4 +1,4 @@
-"""Faults of switches and subnet managers, hosts that are off, and settings that go wrong fabric-wide."""
+"""Faults of switches and subnet managers, hosts that are off, and fabric-wide settings."""
 
 from rule_cases import firing, near_miss
 from rule_timeline import Poller, during, total

@@ -127,7 +127,7 @@ def ends(port):
 
 @pytest.fixture(scope="module")
 def faulty(site, healthy):
-    """Causes six faults and a harmless error, and waits until each deployment has as many alerts."""
+    """Causes six faults and a harmless error, and waits for six alerts in each deployment."""
     fabric, topology = site.fabric, site.topology
     lone_error, noisy = topology["leaf0001"][1], topology["leaf0001"][2]
     flapping, pulled, dead = topology["leaf0002"][1], topology["leaf0003"][5], topology["leaf0004"]
