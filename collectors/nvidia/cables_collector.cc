@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collectors/nvidia/complaints.h"
 #include "collectors/nvidia/conversation.h"

@@ -1,6 +1,6 @@
 #include "fabric/nvidia/module.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

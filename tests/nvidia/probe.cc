@@ -1,7 +1,7 @@
 // Usage: nvidia_probe LID PORT [CAPTURE]
 // Prints all that the decoders read from one port and its node on ibsim, as "name value" lines.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <infiniband/umad.h>
 
 #include <cstring>
