@@ -14,6 +14,8 @@ OPENSM = _SERVERS / "usr/sbin/opensm"
 PROMETHEUS = _SERVERS / "usr/bin/prometheus"
 PROMETHEUS_PAGES = _SERVERS / "usr/share/prometheus/web"
 PROMTOOL = Path(os.environ.get("IBFABRIC_PROMTOOL", _SERVERS / "usr/bin/promtool"))
+ALERTMANAGER = DEPS / "alertmanager/usr/bin/prometheus-alertmanager"
+AMTOOL = ALERTMANAGER.with_name("amtool")
 MSTFLINT = DEPS / "mstflint"
 
 UMAD2SIM = Path(f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/umad2sim/libumad2sim.so")
