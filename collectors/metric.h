@@ -44,6 +44,7 @@ struct Label {
 };
 // For arguments only: like a span, it does not keep what it refers to.
 struct Labels : std::span<const Label> {
+  // NOLINTNEXTLINE(modernize-use-equals-default): it mistakes an inherited constructor for ours.
   using std::span<const Label>::span;
   Labels(std::initializer_list<Label> list) : span(list.begin(), list.size()) {}
 };

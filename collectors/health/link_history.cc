@@ -149,13 +149,14 @@ void LinkHistory::note_waiting(End end, double share, UnixMillis elapsed,
 
 void LinkHistory::remember(const FabricEvent& event, End end) {
   // Errors that go on are one event, and so is a drop that is both counted and seen.
-  for (auto last = events_.rbegin(); last != events_.rend(); ++last) {
-    const bool same = last->kind == event.kind && last->counter == event.counter;
+  for (auto position = events_.size(); position-- != 0;) {
+    LinkEvent& last = events_[position];
+    const bool same = last.kind == event.kind && last.counter == event.counter;
     if (same && event.kind == EventKind::kLinkDown && event.increase == 0) return;
-    if (last->kind != EventKind::kErrors) break;
-    if (!same || last->end != end) continue;
-    last->time = event.before;
-    last->increase = RunningTotal::saturating_add(last->increase, event.increase);
+    if (last.kind != EventKind::kErrors) break;
+    if (!same || last.end != end) continue;
+    last.time = event.before;
+    last.increase = RunningTotal::saturating_add(last.increase, event.increase);
     return;
   }
   if (events_.size() >= kMostEvents) events_.erase(events_.begin());

@@ -271,7 +271,8 @@ class History {
   Tree tree_;
   std::vector<PortKey> ports_ = fabric_.cabled_ports();
   // The optional collectors make a history several times slower.
-  std::size_t counters_ = dice_.chance(0.25) ? counter_table().size() : kMainCounters;
+  CounterId counters_ =
+      static_cast<CounterId>(dice_.chance(0.25) ? counter_table().size() : kMainCounters);
   // Most histories go without, as each such swap blunts the oracle.
   bool silent_swaps_ = dice_.chance(0.3);
   std::map<Guid, Instant> identified_;
