@@ -58,6 +58,7 @@ void modernise_reply(void* umad) {
     put(4, 2, std::min<std::uint64_t>(errors, UINT16_MAX));
     put(40, 4, std::min<std::uint64_t>(wait, UINT32_MAX));
   } else if (mad[17] == kPortCountersExtended) {
+    std::fill(attribute + 72, attribute + 192, 0);  // ibsim leaves stale bytes there.
     put(72, 8, errors);
     put(168, 8, wait);
   }
