@@ -61,7 +61,7 @@ def test_the_deb_holds_the_same_program_and_needs_nothing(tarball, tmp_path):
 
 def test_the_tarball_has_what_a_site_needs(tarball):
     for file in (
-        "share/ibfabric_exporter/prometheus/rules/link_alerts.yaml",
+        "share/ibfabric_exporter/prometheus/rules/links.yaml",
         "share/ibfabric_exporter/grafana/overview.json",
         "share/man/man8/ibfabric_exporter.8",
         "share/doc/ibfabric_exporter/licenses/libibumad",
