@@ -42,7 +42,7 @@ fabric:
   m_key_file: ""
   # Names that replace node descriptions, in rdma-core's format. The default may be absent.
   node_name_map: /etc/rdma/ib-node-name-map
-  # Saved output of ibnetdiscover, to check the cabling against.
+  # Saved output of ibnetdiscover, or a plan in CSV, to check the cabling against.
   expected_topology: ""
 
 sweep:

@@ -1,5 +1,6 @@
 #include "exporter/fabric_poller.h"
 
+#include "collectors/links/findings_report.h"
 #include "collectors/opensm/sources.h"
 #include "exporter/logging/passed_over_ports.h"
 #include "fabric/mad/capture.h"
@@ -29,12 +30,14 @@ FabricPoller::FabricPoller(const Settings& settings)
 std::optional<SweepResult> FabricPoller::run_until(Instant limit) {
   std::optional<SweepResult> result = monitor_.run_until(limit);
   log_port_choice();
+  if (result) log_plan_problems(*result->snapshot);
   return result;
 }
 
 SweepResult FabricPoller::read_once() {
   SweepResult result = monitor_.read_once();
   log_port_choice();
+  log_plan_problems(*result.snapshot);
   return result;
 }
 
@@ -43,6 +46,17 @@ void FabricPoller::log_port_choice() {
   if (choice.passed_over.empty() || choice.passed_over == passed_over_) return;
   passed_over_ = choice.passed_over;
   log_passed_over_ports(choice, access_);
+}
+
+void FabricPoller::log_plan_problems(const FabricSnapshot& snapshot) {
+  constexpr std::size_t kMostLogged = 10;
+  const ExpectedTopology* plan = snapshot.findings->plan();
+  if (plan == nullptr || plan->problems == plan_problems_) return;
+  plan_problems_ = plan->problems;
+  for (const std::string& problem : plan_problems_ | std::views::take(kMostLogged)) {
+    write_log(LogLevel::kError, "a row of the expected topology cannot be used",
+              {{"problem", problem}});
+  }
 }
 
 void FabricPoller::reconfigure(const Settings& settings) {

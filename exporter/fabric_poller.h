@@ -19,13 +19,15 @@ class FabricPoller {
 
  private:
   void log_port_choice();
+  void log_plan_problems(const FabricSnapshot& snapshot);
 
   UmadTransport transport_;
   std::unique_ptr<Transport> capture_;  // Null without --mad.capture.
   ChildDiscoverer discoverer_;
   FabricMonitor monitor_;
   AccessOptions access_;
-  std::string passed_over_;  // As last logged.
+  std::string passed_over_;  // As last logged, like the next.
+  Words plan_problems_;
 };
 
 }  // namespace ibfabric

@@ -4,6 +4,8 @@
 #include <deque>
 #include <tuple>
 
+#include "collectors/links/node_roles.h"
+
 namespace ibfabric {
 namespace {
 
@@ -96,6 +98,16 @@ CablingMismatch Cabling::mismatch(MismatchKind kind, PortKey port, PortKey plann
   return result;
 }
 
+bool Cabling::covers(PortKey port, PortKey peer) const {
+  const auto node = expected_.nodes.find(in_plan(port).guid);
+  if (node == expected_.nodes.end()) return false;
+  const Coverage coverage = node->second.coverage;
+  const Node* far_node = live_.topology().find(peer.guid);
+  return coverage == Coverage::kAll || plan_for(port) != nullptr ||
+         expected_.nodes.contains(in_plan(peer).guid) ||
+         (coverage == Coverage::kHosts && (far_node == nullptr || is_host_adapter(*far_node)));
+}
+
 // Each at the end that has a plan, else at the switch, else at the lower port.
 void Cabling::add_unplanned(std::vector<CablingMismatch>& found) const {
   const auto rank = [&](PortKey end) {
@@ -105,6 +117,8 @@ void Cabling::add_unplanned(std::vector<CablingMismatch>& found) const {
     if (planned_link(key, port.peer) != nullptr || live_.far_end(key) == nullptr ||
         rank(port.peer) < rank(key))
       return;
+    if (!covers(key, port.peer) && !covers(port.peer, key)) return;
+    if (expected_.unsure.contains(key) || expected_.unsure.contains(port.peer)) return;
     const ExpectedLink* plan = plan_for(key);
     found.push_back(plan != nullptr ? mismatch(MismatchKind::kMiscabled, key, plan->peer)
                                     : mismatch(MismatchKind::kExtra, key, {}));

@@ -16,6 +16,8 @@ class Cabling {
 
   // What is expected of the link between these ports. Null if it is not expected.
   const ExpectedLink* planned_link(PortKey port, PortKey peer) const;
+  // Whether the plan has a say about this link, by what it has of the first port's node.
+  bool covers(PortKey port, PortKey peer) const;
   std::vector<CablingMismatch> mismatches() const;
 
  private:

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "collectors/links/csv_plan.h"
 #include "fabric/topology/link_rate.h"
 
 namespace ibfabric {
@@ -124,8 +125,8 @@ std::vector<TextLine> topology_lines(const TextFile& file) {
   if (first == lines.end() && !lines.empty()) {
     file.fail(lines[0].number,
               fmt::format("cannot read {}; expected what ibnetdiscover prints when run without "
-                          "--ports or --list",
-                          excerpt(lines[0].text)));
+                          "--ports or --list, or CSV with the columns {}",
+                          excerpt(lines[0].text), kPlanColumns));
   }
   lines.erase(lines.begin(), first);
   while (!lines.empty() && !is_topology_line(lines.back().text) &&
@@ -180,6 +181,7 @@ class TopologyParser {
     port_count_ = *ports;
     ExpectedNode& expected = topology_.nodes[node_];
     expected.type = node->second;
+    expected.coverage = Coverage::kAll;
     if (const std::string_view text = cursor.description(); !text.empty())
       expected.description = text;
   }
@@ -201,8 +203,9 @@ class TopologyParser {
           fmt::format("the node above has no port {}; correct the port or the node's port count",
                       *port));
     }
-    topology_.nodes.try_emplace(peer->first,
-                                ExpectedNode{peer->second, std::string(cursor.description())});
+    topology_.nodes.try_emplace(
+        peer->first,
+        ExpectedNode{peer->second, std::string(cursor.description()), Coverage::kNone});
     ExpectedLink link{.peer = {peer->first, *peer_port}};
     if (link.peer == PortKey{node_, *port}) fail_to_read("a link between two different ports");
     cursor.rate(link);
@@ -233,6 +236,7 @@ class TopologyParser {
 }  // namespace
 
 ExpectedTopology parse_expected_topology(const TextFile& file) {
+  if (auto cables = parse_csv_plan(file)) return {.cables = std::move(*cables)};
   return TopologyParser(file).parse();
 }
 

@@ -4,6 +4,8 @@
 #include <string>
 #include <utility>
 
+#include "collectors/links/plan_matching.h"
+
 namespace ibfabric {
 namespace {
 
@@ -38,7 +40,9 @@ constexpr std::uint64_t kFindingFlag = 1;
 FindingsReport::FindingsReport(std::shared_ptr<const Topology> topology,
                                std::shared_ptr<const ExpectedTopology> expected)
     : topology_(std::move(topology)), expected_(std::move(expected)) {
-  if (topology_) findings_ = examine_links(*topology_, expected_.get());
+  if (!topology_) return;
+  if (expected_ && !expected_->cables.empty()) matched_ = match_plan(expected_->cables, *topology_);
+  findings_ = examine_links(*topology_, plan());
 }
 
 void FindingsReport::write(MetricSink& sink) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "collectors/fabric_snapshot.h"
@@ -15,6 +16,8 @@ class FindingsReport final : public Report {
                  std::shared_ptr<const ExpectedTopology> expected);
 
   const LinkFindings& findings() const { return findings_; }
+  // With its names matched to this topology. Null without one.
+  const ExpectedTopology* plan() const { return matched_ ? &*matched_ : expected_.get(); }
   void write(MetricSink& sink) const override;
 
  private:
@@ -22,6 +25,7 @@ class FindingsReport final : public Report {
 
   std::shared_ptr<const Topology> topology_;
   std::shared_ptr<const ExpectedTopology> expected_;
+  std::optional<ExpectedTopology> matched_;
   LinkFindings findings_;
 };
 

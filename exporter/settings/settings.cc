@@ -72,7 +72,7 @@ Table fabric_settings(Settings& s) {
         .get = [&s] { return Words{s.monitor.host_pattern.text()}; }},
        "Its first group is the host label, in an adapter's name or else its description."},
       {"fabric.expected-topology", bind_path(s.expected_topology_file, "FILE"),
-       "Saved output of ibnetdiscover, to check the cabling against."},
+       "Saved output of ibnetdiscover, or a plan in CSV, to check the cabling against."},
       {"sweep.interval", bind_duration(s.monitor.sweep_interval, kShortestInterval, 1h),
        "How often every port's counters are read."},
       {"discovery.interval", bind_interval(s.monitor.discovery_interval),

@@ -92,11 +92,13 @@ bool expected_topology(std::string_view input) {
   }();
   auto expected = std::make_shared<ExpectedTopology>();
   if (!is_accepted([&] { *expected = parse_expected_topology(as_file(input)); })) return false;
-  for (const auto& [end, link] : expected->links) {
-    require(expected->nodes.contains(end.guid), "every end of a link has its node");
-    require(expected->links.at(link.peer).peer == end, "both ends of a link agree");
+  const auto findings = FindingsCache().assess(*snapshot, expected);
+  const ExpectedTopology& plan = *findings->plan();
+  for (const auto& [end, link] : plan.links) {
+    require(plan.nodes.contains(end.guid), "every end of a link has its node");
+    require(plan.links.at(link.peer).peer == end, "both ends of a link agree");
   }
-  require_sound_exposition(FindingsCache().assess(*snapshot, expected));
+  require_sound_exposition(findings);
   return true;
 }
 
