@@ -231,8 +231,8 @@ void FabricJudge::note_restarts(const FabricSnapshot& snapshot, const LinkIndex:
   }
 }
 
-bool FabricJudge::has_left_plan(PortKey end, Record& record) const {
-  const ExpectedTopology* plan = options_.expected_topology.get();
+bool FabricJudge::has_left_plan(const FabricSnapshot& snapshot, PortKey end, Record& record) {
+  const ExpectedTopology* plan = snapshot.findings->plan();
   if (plan == nullptr) return false;
   if (plan->links.contains(end) || plan->links.contains(record.far_end)) {
     record.was_planned = true;
@@ -254,8 +254,8 @@ void FabricJudge::judge_links(const FabricSnapshot& snapshot, const Standards& s
     PortLabels labels = near != nullptr ? near->labels : PortLabels();
     if (missing != nullptr)
       labels = {entry->first, missing->expected, missing->port.name, missing->expected_name};
-    const bool is_unplanned =
-        has_left_plan(entry->first, record) && link != nullptr && is_down(snapshot, *link);
+    const bool is_unplanned = has_left_plan(snapshot, entry->first, record) && link != nullptr &&
+                              is_down(snapshot, *link);
     if (is_unplanned) unplanned_.push_back(entry->first);
 
     const std::vector<Condition> conditions = std::exchange(record.conditions, {});

@@ -57,7 +57,7 @@ class FabricJudge {
   void note_outages(const FabricSnapshot& snapshot, const Standards& standards, Verdicts& verdicts);
   void note_restarts(const FabricSnapshot& snapshot, const LinkIndex::Machine& machine,
                      const Standards& standards);
-  bool has_left_plan(PortKey end, Record& record) const;
+  static bool has_left_plan(const FabricSnapshot& snapshot, PortKey end, Record& record);
   void judge_links(const FabricSnapshot& snapshot, const Standards& standards, Verdicts& verdicts);
   void judge_hosts(const FabricSnapshot& snapshot, Verdicts& verdicts) const;
 
