@@ -2,6 +2,7 @@
 
 #include "exporter/api/console_routes.h"
 #include "exporter/api/fabric_view.h"
+#include "exporter/api/fault_routes.h"
 #include "exporter/api/page_routes.h"
 #include "exporter/api/totals.h"
 #include "exporter/status_page/status_page.h"
@@ -51,6 +52,8 @@ std::vector<HttpRoute> Api::routes() const {
   add_for_fabric("nodes", [this](const HttpRequest& request, const Fabric& fabric) {
     return serve_nodes(request, FabricView(*fabric, *activity()));
   });
+  add_for_fabric("faults", serve_faults);
+  add_for_fabric("drain", serve_drain);
   return routes;
 }
 

@@ -1,0 +1,110 @@
+#include "exporter/api/fault_routes.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "collectors/links/findings_report.h"
+#include "collectors/links/link_names.h"
+#include "collectors/links/outage_causes.h"
+#include "collectors/text/hostlist.h"
+#include "exporter/api/fault_list.h"
+#include "fabric/input_error.h"
+
+namespace ibfabric {
+namespace {
+
+std::optional<HttpResponse> refuse_old_verdict(const MonitorStats& stats) {
+  if (stats.paused) return text_response(503, "no verdict: the poller is paused");
+  if (stats.fabric_up) return std::nullopt;
+  return text_response(503, "no verdict: the poller has lost the fabric: " + stats.problem);
+}
+
+LinkFilter links_of_hosts(const std::optional<std::string>& hostlist, const Topology& topology) {
+  if (!hostlist) return [](const PortLabels&) { return true; };
+  std::set<std::string, std::less<>> hosts;
+  try {
+    std::ranges::move(expand_hostlist(*hostlist), std::inserter(hosts, hosts.end()));
+  } catch (const InputError& error) {
+    throw BadRequest(error.what());
+  }
+  const auto is_listed = [&](const auto& entry) { return hosts.contains(entry.second.host); };
+  if (std::ranges::none_of(topology.nodes, is_listed))
+    throw BadRequest(fmt::format("the fabric has none of the hosts {}", excerpt(*hostlist)));
+  return [hosts = std::move(hosts), &topology](const PortLabels& link) {
+    return hosts.contains(
+        host_of_link(topology.find(link.key.guid), topology.find(link.peer.guid)));
+  };
+}
+
+// By host, the unreachable switch that cuts off one of its links.
+std::map<std::string_view, const Node*> switches_cutting_off(const FabricSnapshot& snapshot) {
+  std::map<std::string_view, const Node*> switches;
+  if (snapshot.verdicts->switches.empty()) return switches;
+  const std::map<Guid, Guid> causes = find_outage_causes(snapshot);
+  for (const PortRow& row : snapshot.ports) {
+    if (const auto cause = outage_cause(causes, row, snapshot.find(row.labels.peer)))
+      switches.try_emplace(row.node->host, snapshot.topology->find(*cause));
+  }
+  return switches;
+}
+
+// It has no count or time, so that it stays the same while the fault does.
+std::string harm_to_jobs(const LinkVerdict& link, const Topology& topology) {
+  const auto harms = [](const LinkFault& each) { return spec_of(each.fault).harms_jobs; };
+  const auto [end, far_end] = ends_of(link.labels, topology);
+  return fmt::format("{}: {} to {}",
+                     spec_of(std::ranges::find_if(link.history.faults(), harms)->fault).name,
+                     end.text(), far_end.text());
+}
+
+}  // namespace
+
+HttpResponse serve_faults(const HttpRequest& request,
+                          const std::shared_ptr<const Publication>& fabric) {
+  request.allow_parameters({"format", "host"});
+  const std::string format = request.parameter("format").value_or("json");
+  if (format != "json" && format != "csv") throw BadRequest("format must be json or csv");
+  const FabricSnapshot& snapshot = *fabric->snapshot;
+  if (auto refusal = refuse_old_verdict(snapshot.stats)) return *refusal;
+  const std::vector<FaultRow> rows =
+      list_faults(snapshot, links_of_hosts(request.parameter("host"), *snapshot.topology));
+  if (format == "json") {
+    const ExpectedTopology* plan = snapshot.findings->plan();
+    return json_response(
+        {{"time", snapshot.time},
+         {"faults", faults_json(rows)},
+         {"plan_problems", plan != nullptr ? plan->problems : std::vector<std::string>()}});
+  }
+  HttpResponse response = api_response("text/csv; charset=utf-8");
+  response.headers.emplace_back("Content-Disposition", "attachment; filename=\"faults.csv\"");
+  response.body = faults_csv(rows);
+  return response;
+}
+
+HttpResponse serve_drain(const HttpRequest& request,
+                         const std::shared_ptr<const Publication>& fabric) {
+  request.allow_parameters({});
+  const FabricSnapshot& snapshot = *fabric->snapshot;
+  if (auto refusal = refuse_old_verdict(snapshot.stats)) return *refusal;
+  const auto switches = switches_cutting_off(snapshot);
+  std::map<std::string_view, std::string> reasons;
+  for (const HostVerdict& host : snapshot.verdicts->hosts) {
+    const std::string_view name = host.node->host;
+    if (name.empty()) continue;
+    if (host.cut_off != 0 && switches.contains(name)) {
+      reasons[name] = "unreachable: " + switches.at(name)->name;
+    } else if (host.worst != nullptr) {
+      reasons[name] = harm_to_jobs(*host.worst, *snapshot.topology);
+    } else if (host.is_off()) {
+      reasons[name] = "off: all of its links are down";
+    }
+  }
+  HttpResponse response = api_response("text/plain; charset=utf-8");
+  for (const auto& [name, reason] : reasons)
+    response.body += fmt::format("{}\t{}\n", spreadsheet_text(name), spreadsheet_text(reason));
+  return response;
+}
+
+}  // namespace ibfabric
