@@ -7,6 +7,7 @@
 // One line for each command, in the order of --help. It names the function in the command's file.
 // clang-format off
 #define IBFABRIC_COMMANDS(COMMAND) \
+  COMMAND(check_command)           \
   COMMAND(once_command)            \
   COMMAND(sl2vl_command)           \
   COMMAND(check_config_command)

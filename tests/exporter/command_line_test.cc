@@ -90,7 +90,7 @@ TEST(CommandLine, EachMistakeGetsItsCure) {
       {{"--sweep.interval"}, "--sweep.interval"},
       {{"--collector.fec", "false"}, "unexpected 'false'"},
       {{"once", "sl2vl"}, "unexpected 'sl2vl'"},
-      {{"--output=f"}, "--output goes with once or sl2vl"},
+      {{"--output=f"}, "--output goes with check or once or sl2vl"},
       {{"check-config", "--output=f"}, "--output goes with"},
       {{"once", "once"}, "unexpected 'once'"},
       {{"once", "--sweep.intervall=1s"}, "did you mean --sweep.interval?"},
