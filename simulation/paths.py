@@ -14,5 +14,6 @@ PROMETHEUS = _SERVERS / "usr/bin/prometheus"
 PROMETHEUS_PAGES = _SERVERS / "usr/share/prometheus/web"
 PROMTOOL = _SERVERS / "usr/bin/promtool"
 MSTFLINT = _SERVERS.parent / "mstflint"
+SLURM = _SERVERS.parent / "slurm"
 
 UMAD2SIM = Path(f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/umad2sim/libumad2sim.so")
