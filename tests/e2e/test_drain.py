@@ -119,5 +119,6 @@ def test_the_script_drains_to_its_cap_and_resumes_only_its_own(lab, topology, sl
     exporter.wait_for_sweeps()
     wait_for_hosts(exporter)
     assert drain(slurm, exporter).stdout == "would resume n4\n"
-    assert drain(slurm, exporter, "--apply").stdout == "resume n4\n"
+    result = drain(slurm, exporter, "--apply")
+    assert (result.stdout, result.stderr) == ("resume n4\n", "")
     assert slurm.reasons() == {**others, "n5": "mine now"}
