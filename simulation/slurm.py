@@ -57,7 +57,9 @@ class Slurm(Process):
 
     def wait_until_ready(self) -> None:
         self.wait_for_log("Running as primary controller")
-        self.tool("sinfo")
+        # With no slurmd, the nodes start in a state that Slurm cannot resume them to.
+        self.tool("scontrol", "update", "NodeName=ALL", "State=DOWN", "Reason=new")
+        self.tool("scontrol", "update", "NodeName=ALL", "State=RESUME")
 
     def tool(self, *command: str) -> str:
         return run(command, self.directory, self.environment).stdout

@@ -87,7 +87,9 @@ class CsvPlanParser {
   bool finds_header() {
     const std::string_view top = std::string_view(file_.content()).substr(0, kHeaderWithinBytes);
     read_csv(top, separator_, StrayQuotes::kKept, [&](const CsvRow& row) {
-      if (!columns_ && (columns_ = read_plan_header(row))) header_ = row;
+      if (columns_) return;
+      columns_ = read_plan_header(row);
+      header_ = row;
     });
     return columns_.has_value();
   }

@@ -145,6 +145,7 @@ def test_the_list_of_cables_stays_text_in_a_spreadsheet(lab, topology):
     worst, other = rows_of(response.text)
     assert (worst["fault"], other["fault"]) == ("errors", "old_errors")
     assert (worst["node"], worst["serial_number"]) == ("'@SUM(1;'+2)", "'0012E4")
+    assert (worst["panel"], worst["remote_panel"]) == ("'1/1/2", "")
     assert worst["action"].startswith("Clean and reseat")
 
     (link,) = json.loads(exporter.get("/api/v1/faults?host=gpu%5B5-7%5D").text)["faults"]
