@@ -34,8 +34,8 @@ std::optional<SweepResult> FabricPoller::run_until(Instant limit) {
   return result;
 }
 
-SweepResult FabricPoller::read_once() {
-  SweepResult result = monitor_.read_once();
+SweepResult FabricPoller::read_once(ServedValues values) {
+  SweepResult result = monitor_.read_once(values);
   log_port_choice();
   log_plan_problems(*result.snapshot);
   return result;

@@ -14,7 +14,7 @@ class FabricPoller {
 
   FabricMonitor& monitor() { return monitor_; }
   std::optional<SweepResult> run_until(Instant limit);
-  SweepResult read_once();
+  SweepResult read_once(ServedValues values = ServedValues::kRegisters);
   void reconfigure(const Settings& settings);
 
  private:

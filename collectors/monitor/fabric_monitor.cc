@@ -56,7 +56,7 @@ std::optional<SweepResult> FabricMonitor::run_until(Instant limit) {
   }
 }
 
-SweepResult FabricMonitor::read_once() {
+SweepResult FabricMonitor::read_once(ServedValues values) {
   options_.reads_once = true;
   options_.clear = ClearMode::kNever;
   options_.health.hold = {};
@@ -70,7 +70,7 @@ SweepResult FabricMonitor::read_once() {
     const bool can_ask = sweep_stats_.fabric_up && subnet_.is_connected();
     if (can_ask && id->in_once && options_.collectors.has(id)) finish(collect(id));
   }
-  return publish(ServedValues::kRegisters);
+  return publish(values);
 }
 
 void FabricMonitor::reconfigure(MonitorOptions options) {

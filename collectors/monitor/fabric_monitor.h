@@ -46,7 +46,8 @@ class FabricMonitor {
 
   // Instead of run_until(): discovers, reads everything once and reports the registers' own
   // values, unstamped. It never clears. On failure, the snapshot's stats hold the problem.
-  SweepResult read_once();
+  // It may be repeated. Only totals have the read times by which congestion is judged.
+  SweepResult read_once(ServedValues values = ServedValues::kRegisters);
 
   void reconfigure(MonitorOptions options);
   // While paused, no MAD is sent.

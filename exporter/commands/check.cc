@@ -33,7 +33,7 @@ Duration duration_to_watch(const std::string& text) {
 }
 
 void look(FabricPoller& poller, Observations& seen) {
-  seen.sweep = poller.read_once();
+  seen.sweep = poller.read_once(ServedValues::kTotals);
   const FabricSnapshot& snapshot = *seen.sweep.snapshot;
   if (!snapshot.stats.problem.empty()) throw std::runtime_error(snapshot.stats.problem);
   if (const ExpectedTopology* plan = snapshot.findings->plan(); plan && !plan->problems.empty()) {

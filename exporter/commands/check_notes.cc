@@ -109,13 +109,10 @@ class NoteMaker {
 
   ErrorsByPort registers_of_sound_links() const {
     ErrorsByPort held;
-    for (CounterId counter = 0; counter < kMainCounters; ++counter) {
-      if (!counter_table()[counter].is_error()) continue;
-      for (const PortRow& row : snapshot_.ports) {
-        const std::uint64_t count = snapshot_.total(row, counter).value_or(0);
-        if (count != 0 && !is_faulty(row.labels.key) && !seen_.rises.contains(row.labels.key))
-          held[row.labels.key][counter] = count;
-      }
+    for (const RegisterNote& note : snapshot_.notes) {
+      const PortKey port = snapshot_.ports[note.row].labels.key;
+      if (note.found != 0 && !is_faulty(port) && !seen_.rises.contains(port))
+        held[port][note.counter] = note.found;
     }
     return held;
   }
