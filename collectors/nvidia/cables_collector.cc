@@ -66,8 +66,8 @@ class CablesCollector final : public VisitingCollector {
  public:
   CablesCollector() : VisitingCollector(&kCablesCollector) {}
 
-  void add_evidence(Evidence& evidence, const MonitorOptions& /*options*/) override {
-    complaints_.add_to(evidence);
+  void add_evidence(Evidence& evidence, const MonitorOptions& options) override {
+    complaints_.add_to(evidence, options.reads_once);
     std::ranges::move(std::exchange(replacements_, {}), std::back_inserter(evidence.events));
     if (!published_) published_ = std::make_shared<SerialNumbers>(serial_numbers_);
     evidence.cable_serial_numbers = published_;

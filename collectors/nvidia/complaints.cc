@@ -46,10 +46,10 @@ void Complaints::note_sweep(const FabricSnapshot& snapshot, std::span<const Fabr
   last_sweep_ = snapshot.time;
 }
 
-void Complaints::add_to(Evidence& evidence) const {
+void Complaints::add_to(Evidence& evidence, bool reads_once) const {
   for (const auto& [port, complaint] : complaints_) {
     // Before the first sweep, the saved complaints stand.
-    if (complaint.confirmed && (!topology_ || is_active(port))) {
+    if ((complaint.confirmed || reads_once) && (!topology_ || is_active(port))) {
       evidence.conditions.push_back({port, fault_, complaint.detail});
     }
   }

@@ -20,7 +20,8 @@ class Complaints {
   bool has(PortKey port) const { return complaints_.contains(port); }
 
   void note_sweep(const FabricSnapshot& snapshot, std::span<const FabricEvent> events);
-  void add_to(Evidence& evidence) const;
+  // A command that reads once has no later sweep to wait for.
+  void add_to(Evidence& evidence, bool reads_once) const;
 
   // As the repeated field `tag`, of the message Complaint in docs/state.proto.
   void save(MessageWriter& out, Tag tag) const;

@@ -87,8 +87,8 @@ class PhyCollector final : public VisitingCollector {
  public:
   PhyCollector() : VisitingCollector(&kPhyCollector) {}
 
-  void add_evidence(Evidence& evidence, const MonitorOptions& /*options*/) override {
-    complaints_.add_to(evidence);
+  void add_evidence(Evidence& evidence, const MonitorOptions& options) override {
+    complaints_.add_to(evidence, options.reads_once);
     std::ranges::move(std::exchange(reasons_, {}), std::back_inserter(evidence.events));
   }
 
@@ -202,8 +202,8 @@ class PhyCollector final : public VisitingCollector {
     Phy& phy = ports_[port];
     phy.published.reset();
     phy.reading.has_effective_errors = features.effective_errors;
-    GroupTotals& bits = phy.reading.bits;
-    if (visit.options.reads_once) co_return bits.show(as_group(*first), as_group(*second));
+    if (visit.options.reads_once) phy.reading.bits.show(as_group(*first), as_group(*second));
+    GroupTotals& bits = visit.options.reads_once ? watched_bits_[port] : phy.reading.bits;
 
     const UnixMillis before = bits.last_read();
     const UnixMillis now = visit.subnet.wall_time();
@@ -231,6 +231,7 @@ class PhyCollector final : public VisitingCollector {
 
   std::map<PortKey, Chip> chips_;
   std::map<PortKey, Phy> ports_;
+  std::map<PortKey, GroupTotals> watched_bits_;  // To judge by, while registers are shown.
   std::vector<FabricEvent> reasons_;
   Complaints complaints_{Fault::kBitErrors};
 };

@@ -139,6 +139,17 @@ def test_it_notes_what_differs_without_failing(lab):
     assert firmware.startswith("leaf0003: 31.2010.1000, and others")
 
 
+def test_one_look_finds_weak_light_and_a_watch_finds_bit_errors(lab, topology, fabric):
+    devices = NvidiaDevices(fabric)
+    devices.set(topology["leaf0001"][1], receive_dbm_0=-9)
+    devices.set(topology["leaf0002"][1], corrected_bits_per_second=1e8)
+
+    report = check(lab, fabric, "--collector.cables", devices=devices)
+    assert faults(report) == [("optics", "leaf0001", 1)]
+    report = check(lab, fabric, "--collector.phy", "--duration=2s", devices=devices)
+    assert faults(report) == [("bit_errors", "leaf0002", 1)]
+
+
 def test_names_cannot_steer_the_terminal(lab, topology):
     leaf = topology["leaf0001"]
     leaf.name = "a\x1b[2J\x9b\x07b"
@@ -159,13 +170,13 @@ def test_it_finds_every_fault_of_the_demo(lab):
     devices = NvidiaDevices(fabric)
     environment = fabric.environment(preload=[PRELOAD]) | devices.steering
     flags = [*COLLECTORS, f"--fabric.expected-topology={plan}", "--duration=15s"]
+    # Three of the demo's seconds are spread over the one interval between two looks.
+    flags += ["--sweep.interval=15s", "--health.congestion-percent=1"]
 
     watch = Watch(lab, environment, *flags)
     for second in 0, 30, 90:
         demo.inject(devices, traffic, second)
     devices.fade(demo.fading, db_per_second=1)  # The demo takes a minute over it.
-    for second in 1, 2:
-        demo.inject(devices, traffic, second)
 
     report = watch.report()
     found = {(name, port): fault for fault, name, port in faults(report)}
@@ -175,7 +186,7 @@ def test_it_finds_every_fault_of_the_demo(lab):
         demo.narrow: "degraded",
         demo.noisy: "errors",
         demo.fading: "optics",
-        demo.congested: "register_stuck",  # No daemon is here to clear its wait counter.
+        demo.congested: "congested",
     }
     assert found == {(port.node.name, port.number): fault for port, fault in expected.items()}
     assert notes(report, "hardware") == ["leaf0007: fan 3 has failed"]
