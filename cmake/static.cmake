@@ -30,7 +30,7 @@ set_target_properties(static_exporter PROPERTIES
 target_link_libraries(static_exporter PRIVATE -static-pie
   $<TARGET_FILE:ibfabric_exporter_lib> $<TARGET_FILE:ibfabric_collectors>
   $<TARGET_FILE:ibfabric_fabric> static_cpp_libraries civetweb ${isal}/bin/isa-l.a
-  ibnetdisc ibmad ibumad yaml-cpp crypt ssl crypto z)
+  ibnetdisc ibmad ibumad yaml-cpp csv crypt ssl crypto z)
 # Debian 13's OpenSSL also needs zstd.
 pkg_check_modules(CRYPTO REQUIRED libcrypto)
 target_link_libraries(static_exporter PRIVATE ${CRYPTO_STATIC_LIBRARIES})

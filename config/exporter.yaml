@@ -45,7 +45,7 @@ fabric:
   node_name_map: /etc/rdma/ib-node-name-map
   # Its first group is the host label, in an adapter's name or else its description.
   host_pattern: ^(?!localhost\b|mlx\d_)([\w.-]+)( +(HCA-\d+|[a-z]+\d*_\w+|ib\w+))? *$
-  # Saved output of ibnetdiscover, to check the cabling against.
+  # Saved output of ibnetdiscover, or a plan in CSV, to check the cabling against.
   expected_topology: ""
 
 sweep:

@@ -17,5 +17,6 @@ PROMTOOL = Path(os.environ.get("IBFABRIC_PROMTOOL", _SERVERS / "usr/bin/promtool
 ALERTMANAGER = DEPS / "alertmanager/usr/bin/prometheus-alertmanager"
 AMTOOL = ALERTMANAGER.with_name("amtool")
 MSTFLINT = DEPS / "mstflint"
+SLURM = DEPS / "slurm"
 
 UMAD2SIM = Path(f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/umad2sim/libumad2sim.so")
