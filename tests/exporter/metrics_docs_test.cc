@@ -23,9 +23,9 @@ constexpr std::string_view kMetricsPreface = R"(# Metrics
   end is unknown.
 - GUIDs are node GUIDs, written `0x` and 16 lower-case hex digits.
 - Both ends of each link are exported. A counter that the hardware lacks has no series.
-- Counters are totals since the exporter first saw the port. They keep rising through clears and
-  restarts. `ibfabric_exporter once` prints the registers instead.
-- A gauge that is "present while" something holds is 1 then, and otherwise has no series.
+- Counters are [totals](clearing.md) since the exporter first saw the port, and never fall.
+  `ibfabric_exporter once` prints the registers' own values instead.
+- A gauge that is "present while" something holds is 1 during that time, and otherwise absent.
 - Info metrics are 1, and have the type gauge in the text format.
 - The last column shows what `profile=compact` holds. [Scraping](scraping.md) covers that, shards,
   timestamps and node names.
