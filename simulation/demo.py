@@ -17,6 +17,7 @@ FIRST_FAULT = 20  # Seconds of health, from which the first errors are an increa
 WORDS_PER_SECOND_AND_LANE = 50e9 / 32
 WORDS_PER_PACKET = 1024
 HIGH_BIT_ERROR_RATE, CABLE_UNPLUGGED = 2, 23  # NVIDIA's reasons for a link's drop.
+PORT_XMIT_WAIT = 12  # Its place among the 64-bit error counters.
 
 
 class Traffic:
@@ -55,6 +56,7 @@ class Faults:
         self.congested = topology["leaf0005"][1]
         self.fading = topology["leaf0006"][2]
         self.failed_fan = topology["leaf0007"]
+        self._wait_ticks = 0
         topology.connect(self.narrow, self.narrow.peer, "1xHDR")
 
     def describe(self) -> str:
@@ -89,7 +91,8 @@ class Faults:
             self._count_link_down(fabric, self.flapping)
         if second % 5 == 0:
             fabric.add(self.noisy, SymbolErrorCounter=40, PortRcvErrors=2)
-        fabric.add(self.congested, PortXmitWait=1_000_000_000)
+        self._wait_ticks += 1_500_000_000
+        devices.set_wide_errors(self.congested, PORT_XMIT_WAIT, self._wait_ticks)
 
     @staticmethod
     def _count_link_down(fabric: Fabric, port: Port) -> None:
@@ -108,7 +111,6 @@ def run_demo(lab: Lab, flags: list[str]) -> None:
     defaults = {
         "--sweep.interval": "5s",
         "--fabric.expected-topology": plan,
-        "--counters.clear": "always",  # The congested port's wait counter fills in seconds.
         **{f"--{name}.interval": "10s" for name in ("firmware", "chassis", "cables", "phy")},
     }
     devices = NvidiaDevices(fabric)

@@ -1,6 +1,6 @@
 #include "collectors/links/csv_plan.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

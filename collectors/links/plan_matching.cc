@@ -1,6 +1,7 @@
 #include "collectors/links/plan_matching.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <ranges>

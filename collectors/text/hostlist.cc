@@ -1,6 +1,6 @@
 #include "collectors/text/hostlist.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdint>

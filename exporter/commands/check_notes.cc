@@ -1,6 +1,7 @@
 #include "exporter/commands/check_notes.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
