@@ -2,6 +2,7 @@
 
 #include "exporter/api/console_routes.h"
 #include "exporter/api/fabric_view.h"
+#include "exporter/api/link_route.h"
 #include "exporter/api/page_routes.h"
 #include "exporter/api/totals.h"
 #include "exporter/status_page/status_page.h"
@@ -9,6 +10,7 @@
 namespace ibfabric {
 
 void Api::observe(const FabricSnapshot& snapshot) {
+  charts_.note(snapshot);
   auto next = std::make_shared<const Activity>(activity()->after(snapshot));
   const std::scoped_lock lock(mutex_);
   activity_.swap(next);
@@ -38,12 +40,16 @@ std::vector<HttpRoute> Api::routes() const {
   add("status", [this](const HttpRequest& request) {
     return serve_status(request, sources_.settings(), sources_.fabric().get());
   });
-  add("events",
-      [this](const HttpRequest& request) { return serve_events(request, sources_.events()); });
+  add("events", [this](const HttpRequest& request) {
+    return serve_events(request, sources_.events(), sources_.fabric().get());
+  });
   add("host",
       [this](const HttpRequest& request) { return serve_host(request, sources_.host().get()); });
   add_for_fabric("totals", [](const HttpRequest& request, const Fabric& fabric) {
     return serve_totals(request, fabric->snapshot);
+  });
+  add_for_fabric("link", [this](const HttpRequest& request, const Fabric& fabric) {
+    return serve_link(request, FabricView(*fabric, *activity()), charts_);
   });
   add_for_fabric("overview", [this](const HttpRequest& request, const Fabric& fabric) {
     return serve_overview(request, FabricView(*fabric, *activity()));

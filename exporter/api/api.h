@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "exporter/api/activity.h"
+#include "exporter/api/port_charts.h"
 #include "exporter/exposition/publication_slot.h"
 #include "exporter/http/message.h"
 #include "exporter/logging/event_log.h"
@@ -44,7 +45,8 @@ class Api {
   std::shared_ptr<const Activity> activity() const;
 
   ApiSources sources_;
-  mutable std::mutex mutex_;
+  PortCharts charts_;
+  mutable std::mutex mutex_;  // For the next.
   std::shared_ptr<const Activity> activity_ = std::make_shared<Activity>();
 };
 

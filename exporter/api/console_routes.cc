@@ -1,11 +1,13 @@
 #include "exporter/api/console_routes.h"
 
 #include <algorithm>
+#include <charconv>
 #include <limits>
 #include <nlohmann/json.hpp>
 
 #include "exporter/api/json.h"
 #include "exporter/api/sample_labels.h"
+#include "exporter/api/search.h"
 #include "exporter/build_info.h"
 
 namespace ibfabric {
@@ -59,6 +61,18 @@ ApiJson event_json(const LoggedEvent& logged) {
   return json;
 }
 
+std::optional<UnixMillis> time_parameter(const HttpRequest& request, const std::string& name) {
+  // A smaller number is surely seconds, which would silently select everything or nothing.
+  constexpr UnixMillis kEarliest = 100'000'000'000;
+  const auto text = request.parameter(name);
+  if (!text) return std::nullopt;
+  UnixMillis time = 0;
+  const auto [end, error] = std::from_chars(text->data(), text->data() + text->size(), time);
+  if (error != std::errc{} || end != text->data() + text->size() || (time != 0 && time < kEarliest))
+    throw BadRequest(name + " must be a time in Unix milliseconds");
+  return time;
+}
+
 }  // namespace
 
 HttpResponse serve_status(const HttpRequest& request, const ApiSettings& settings,
@@ -82,15 +96,41 @@ HttpResponse serve_host(const HttpRequest& request, const Publication* host) {
                         {"ports", list("infiniband_host_port_info")}});
 }
 
-HttpResponse serve_events(const HttpRequest& request, std::span<const LoggedEvent> events) {
-  request.allow_parameters({"after", "limit"});
+HttpResponse serve_events(const HttpRequest& request, std::vector<LoggedEvent> events,
+                          const Publication* fabric) {
+  request.allow_parameters({"after", "limit", "node", "since", "until"});
   constexpr unsigned kAny = std::numeric_limits<unsigned>::max();
   const unsigned after = request.number("after", 0, kAny).value_or(0);
   const std::size_t limit = request.number("limit", 1, kAny).value_or(kAny);
-  ApiJson listed = ApiJson::array();
-  for (const LoggedEvent& logged : events.last(std::min(limit, events.size()))) {
-    if (logged.sequence > after) listed.push_back(event_json(logged));
+  const UnixMillis since = time_parameter(request, "since").value_or(0);
+  const UnixMillis until =
+      time_parameter(request, "until").value_or(std::numeric_limits<UnixMillis>::max());
+  if (since > until) throw BadRequest("since must not be later than until");
+
+  if (const auto node = request.parameter("node")) {
+    const SearchMatches matches = fabric != nullptr
+                                      ? search_fabric(*fabric->snapshot, *node, Precision::kExact)
+                                      : SearchMatches();
+    // A node that has been renamed or forgotten is still known to its events.
+    const auto is_wanted = [&](PortKey end, const std::string& name) {
+      return end.known() &&
+             (covers(matches, end) || name == node || format_guid(end.guid) == node ||
+              (end.port == 0 && touches(matches, end.guid)));
+    };
+    std::erase_if(events, [&](const LoggedEvent& logged) {
+      return !is_wanted(logged.event.port, logged.node_name) &&
+             !is_wanted(logged.event.peer, logged.remote_node_name);
+    });
+    if (events.empty() && matches.empty()) return text_response(404, "no such node or port");
   }
+  std::erase_if(events, [&](const LoggedEvent& logged) {
+    const FabricEvent& event = logged.event;
+    const UnixMillis earliest = event.after != 0 ? event.after : event.before;
+    return logged.sequence <= after || event.before < since || earliest > until;
+  });
+  ApiJson listed = ApiJson::array();
+  for (const LoggedEvent& logged : std::span(events).last(std::min(limit, events.size())))
+    listed.push_back(event_json(logged));
   return json_response({{"events", std::move(listed)}});
 }
 

@@ -4,11 +4,11 @@
 
 namespace ibfabric {
 
-// Either publication may be null.
+// Any publication may be null.
 HttpResponse serve_status(const HttpRequest& request, const ApiSettings& settings,
                           const Publication* fabric);
 HttpResponse serve_host(const HttpRequest& request, const Publication* host);
-
-HttpResponse serve_events(const HttpRequest& request, std::span<const LoggedEvent> events);
+HttpResponse serve_events(const HttpRequest& request, std::vector<LoggedEvent> events,
+                          const Publication* fabric);
 
 }  // namespace ibfabric

@@ -1,54 +1,26 @@
 #include "exporter/api/fabric_view.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <tuple>
 
-#include "collectors/subnet_manager/subnet_manager_collector.h"
+#include "fabric/nvidia/ports.h"
 
 namespace ibfabric {
 
-FabricView::FabricView(const Publication& publication, const Activity& activity)
-    : snapshot_(*publication.snapshot),
-      activity_(activity),
-      subnet_managers_(labels_in(publication, kSubnetManagerCollector.metrics().front().name)) {
-  for (const auto& [node, links] : snapshot_.verdicts->switches) {
-    problems_.push_back({{node->guid, 0},
-                         {},
-                         Health::kDown,
-                         {{"unreachable", {node->guid, 0}, {{"links", std::to_string(links)}}}}});
-  }
-  for (const LinkVerdict* link : snapshot_.verdicts->faulty) {
-    Problem& problem = problems_.emplace_back(
-        Problem{link->labels.key, link->labels.peer, health(link->labels.key)});
-    positions_[link] = problems_.size() - 1;
-    for (const auto& [fault, since, detail] : link->history.faults()) {
-      problem.findings.push_back({spec_of(fault).name,
-                                  problem.end,
-                                  {{"detail", detail}, {"since", std::to_string(since)}}});
-    }
-  }
+std::string_view name_of(Health health) {
+  constexpr std::array<std::string_view, 3> kNames = {"ok", "warning", "down"};
+  return kNames[static_cast<std::size_t>(health)];
 }
 
 bool FabricView::leads_link(const PortRow& row) const {
-  return is_primary_end(row, snapshot_.find(row.labels.peer));
-}
-
-std::vector<const Problem*> FabricView::problems() const {
-  std::vector<const Problem*> all;
-  all.reserve(problems_.size());
-  for (const Problem& problem : problems_) all.push_back(&problem);
-  return all;
-}
-
-const Problem* FabricView::problem_at(PortKey port) const {
-  const auto found = positions_.find(snapshot_.verdicts->find(snapshot_, port));
-  return found != positions_.end() ? &problems_[found->second] : nullptr;
+  return is_primary_end(row, snapshot().find(row.labels.peer));
 }
 
 Health FabricView::health(PortKey port) const {
-  const LinkVerdict* link = snapshot_.verdicts->find(snapshot_, port);
-  const PortRow* row = snapshot_.find(port);
+  const LinkVerdict* link = verdict_at(port);
   if (link == nullptr) return Health::kOk;
+  const PortRow* row = snapshot().find(port);
   if (row == nullptr || row->port->link.state == PortState::kDown) return Health::kDown;
   return link->history.faults().empty() ? Health::kOk : Health::kWarning;
 }
@@ -68,7 +40,7 @@ std::optional<double> FabricView::utilization(const PortRow& row) const {
 std::vector<const PortRow*> FabricView::busiest_links(std::size_t count) const {
   // Without access to the fabric no rate is known, and the bytes decide.
   std::vector<std::tuple<double, double, const PortRow*>> ranked;
-  for (const PortRow& row : snapshot_.ports) {
+  for (const PortRow& row : snapshot().ports) {
     const auto traffic = load(row);
     if (!traffic || traffic->transmit + traffic->receive == 0 || !leads_link(row)) continue;
     ranked.emplace_back(-utilization(row).value_or(0), -traffic->transmit - traffic->receive, &row);
@@ -77,6 +49,45 @@ std::vector<const PortRow*> FabricView::busiest_links(std::size_t count) const {
   std::ranges::partial_sort(ranked, ranked.begin() + std::ssize(busiest));
   for (std::size_t i = 0; i < busiest.size(); ++i) busiest[i] = std::get<2>(ranked[i]);
   return busiest;
+}
+
+ApiJson FabricView::labelled_end_json(PortKey port, std::string_view node_name) const {
+  ApiJson end = end_json(port, node_name);
+  const Node* node = snapshot().topology->find(port.guid);
+  if (node != nullptr && port.port != 0) end["panel"] = nvidia::panel_of(*node, port.port);
+  return end;
+}
+
+ApiJson FabricView::link_json(const PortLabels& ends) const {
+  ApiJson findings = ApiJson::array();
+  if (const LinkVerdict* link = verdict_at(ends.key)) {
+    for (const auto& [fault, since, detail] : link->history.faults()) {
+      findings.push_back(
+          {{"kind", spec_of(fault).name},
+           {"details", {{"detail", detail}, {"since", since}, {"action", spec_of(fault).action}}}});
+    }
+  }
+  return {{"end", labelled_end_json(ends.key, ends.name)},
+          {"far_end", labelled_end_json(ends.peer, ends.peer_name)},
+          {"health", name_of(health(ends.key))},
+          {"findings", std::move(findings)}};
+}
+
+ApiJson FabricView::port_json(const PortRow& row) const {
+  const LinkStatus& link = row.port->link;
+  const auto traffic = load(row);
+  ApiJson port = link_json(row.labels);
+  port.update({{"state", name_of(link.state)},
+               {"width", name_of(link.width)},
+               {"speed", name_of(link.speed)},
+               {"down_since", row.port->down_since},
+               {"lid", row.port->lid},
+               {"port_guid", format_guid(row.port->port_guid)},
+               {"serial_number", verdicts().serial_number(row.labels)},
+               {"transmit_bytes_per_second", traffic ? ApiJson(traffic->transmit) : ApiJson()},
+               {"receive_bytes_per_second", traffic ? ApiJson(traffic->receive) : ApiJson()},
+               {"utilization", number_or_null(utilization(row))}});
+  return port;
 }
 
 }  // namespace ibfabric

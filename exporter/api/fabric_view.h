@@ -1,63 +1,50 @@
 #pragma once
 
-#include <map>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "collectors/health/verdicts.h"
 #include "exporter/api/activity.h"
-#include "exporter/api/sample_labels.h"
+#include "exporter/api/json.h"
+#include "exporter/exposition/publication_slot.h"
 
 namespace ibfabric {
 
 // In rising order of concern.
 enum class Health : std::uint8_t { kOk, kWarning, kDown };
-inline constexpr std::array<std::string_view, 3> kHealthNames = {"ok", "warning", "down"};
+std::string_view name_of(Health health);
 
-struct Finding {
-  std::string_view kind;
-  PortKey where;
-  LabelMap details;
-};
-
-// All that is wrong with one link, or with a switch (port 0) that takes its links with it.
-struct Problem {
-  PortKey end;
-  PortKey far_end;
-  Health health = Health::kWarning;
-  std::vector<Finding> findings;
-};
-
-// One sweep as an operator would sum it up. It lives for one request, within its arguments' lives.
+// One sweep's verdicts and load, as the page shows them. It judges nothing itself.
+// It lives for one request, within its arguments' lives.
 class FabricView {
  public:
-  FabricView(const Publication& publication, const Activity& activity);
+  FabricView(const Publication& publication, const Activity& activity)
+      : publication_(publication), activity_(activity) {}
 
-  const FabricSnapshot& snapshot() const { return snapshot_; }
-  const std::vector<LabelMap>& subnet_managers() const { return subnet_managers_; }
+  const Publication& publication() const { return publication_; }
+  const FabricSnapshot& snapshot() const { return *publication_.snapshot; }
+  const Verdicts& verdicts() const { return *snapshot().verdicts; }
+  const LinkVerdict* verdict_at(PortKey port) const { return verdicts().find(snapshot(), port); }
 
-  // Worst first. Links that an unreachable switch explains are counted in that switch's problem.
-  std::vector<const Problem*> problems() const;
-  const Problem* problem_at(PortKey port) const;
   Health health(PortKey port) const;
-  bool is_reachable(Guid guid) const {
-    return snapshot_.is_reachable(*snapshot_.topology->find(guid));
-  }
-
   // Whether this end stands for its link, so that each link is listed once.
   bool leads_link(const PortRow& row) const;
+  std::vector<const PortRow*> busiest_links(std::size_t count) const;
+
+  // Like end_json, with the port's panel label.
+  ApiJson labelled_end_json(PortKey port, std::string_view node_name) const;
+  // The ends, health and findings of the link, from the end that `ends` starts at.
+  ApiJson link_json(const PortLabels& ends) const;
+  // The same, with the port's state, addresses and load.
+  ApiJson port_json(const PortRow& row) const;
+
+ private:
   std::optional<PortLoad> load(const PortRow& row) const;
   // The busier direction's share of the link's rate.
   std::optional<double> utilization(const PortRow& row) const;
-  std::vector<const PortRow*> busiest_links(std::size_t count) const;
 
- private:
-  const FabricSnapshot& snapshot_;
+  const Publication& publication_;
   const Activity& activity_;
-  std::vector<Problem> problems_;
-  std::map<const LinkVerdict*, std::size_t> positions_;
-  std::vector<LabelMap> subnet_managers_;
 };
 
 }  // namespace ibfabric

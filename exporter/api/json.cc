@@ -21,6 +21,10 @@ HttpResponse json_response(const ApiJson& value) {
 
 std::string json_string(std::string_view text) { return json_text(ApiJson(text)); }
 
+ApiJson number_or_null(std::optional<double> number) {
+  return number ? ApiJson(*number) : ApiJson();
+}
+
 ApiJson end_json(PortKey port, std::string_view node_name) {
   if (!port.known()) return nullptr;
   return {{"guid", format_guid(port.guid)}, {"port", port.port}, {"name", node_name}};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -20,6 +21,7 @@ HttpResponse json_response(const ApiJson& value);
 // Both repair invalid UTF-8.
 std::string json_text(const ApiJson& value);
 std::string json_string(std::string_view text);
+ApiJson number_or_null(std::optional<double> number);
 // One end of a link, or null if it is unknown.
 ApiJson end_json(PortKey port, std::string_view node_name);
 

@@ -1,54 +1,18 @@
 #include "exporter/api/page_routes.h"
 
 #include <algorithm>
-#include <cctype>
 #include <nlohmann/json.hpp>
 #include <tuple>
 
-#include "exporter/api/json.h"
+#include "collectors/subnet_manager/subnet_manager_collector.h"
+#include "exporter/api/sample_labels.h"
+#include "exporter/api/search.h"
 
 namespace ibfabric {
 namespace {
 
 constexpr std::size_t kBusiestLinks = 10;
-
-std::string_view name_of(Health health) { return kHealthNames[static_cast<std::size_t>(health)]; }
-
-template <class T>
-ApiJson or_null(const std::optional<T>& value) {
-  return value ? ApiJson(*value) : ApiJson();
-}
-
-ApiJson named_end_json(const FabricView& view, PortKey port) {
-  const Node* node = view.snapshot().topology->find(port.guid);
-  return end_json(port, node != nullptr ? std::string_view(node->name) : "");
-}
-
-ApiJson findings_json(const FabricView& view, const Problem* problem) {
-  ApiJson findings = ApiJson::array();
-  if (problem == nullptr) return findings;
-  for (const Finding& finding : problem->findings) {
-    findings.push_back({{"kind", finding.kind},
-                        {"end", named_end_json(view, finding.where)},
-                        {"details", finding.details}});
-  }
-  return findings;
-}
-
-ApiJson port_json(const FabricView& view, const PortRow& row) {
-  const LinkStatus& link = row.port->link;
-  const auto load = view.load(row);
-  return {{"end", end_json(row.labels.key, row.labels.name)},
-          {"far_end", end_json(row.labels.peer, row.labels.peer_name)},
-          {"state", name_of(link.state)},
-          {"width", name_of(link.width)},
-          {"speed", name_of(link.speed)},
-          {"health", name_of(view.health(row.labels.key))},
-          {"findings", findings_json(view, view.problem_at(row.labels.key))},
-          {"transmit_bytes_per_second", load ? ApiJson(load->transmit) : ApiJson()},
-          {"receive_bytes_per_second", load ? ApiJson(load->receive) : ApiJson()},
-          {"utilization", or_null(view.utilization(row))}};
-}
+constexpr unsigned kLargestOffset = 1'000'000;
 
 ApiJson counts_json(const FabricView& view) {
   std::map<NodeType, std::size_t> nodes;
@@ -66,63 +30,74 @@ ApiJson counts_json(const FabricView& view) {
           {"links_down", links_down}};
 }
 
+// In the verdicts' order: unreachable switches, then faulty links.
+ApiJson problem_json(const FabricView& view, std::size_t rank) {
+  const Verdicts& verdicts = view.verdicts();
+  if (rank >= verdicts.switches.size())
+    return view.link_json(verdicts.faulty[rank - verdicts.switches.size()]->labels);
+  const auto& [node, links] = verdicts.switches[rank];
+  const ApiJson finding = {{"kind", "unreachable"}, {"details", {{"links", links}}}};
+  return {{"end", end_json({node->guid, 0}, node->name)},
+          {"far_end", nullptr},
+          {"health", name_of(Health::kDown)},
+          {"findings", ApiJson::array({finding})}};
+}
+
+// For each node with a problem, the position of its worst among them all.
+std::map<Guid, std::size_t> problem_ranks(const Verdicts& verdicts) {
+  std::map<Guid, std::size_t> ranks;
+  std::size_t rank = 0;
+  for (const SwitchOutage& outage : verdicts.switches) ranks.emplace(outage.node->guid, rank++);
+  for (const LinkVerdict* link : verdicts.faulty) {
+    for (const PortKey end : {link->labels.key, link->labels.peer}) ranks.emplace(end.guid, rank);
+    ++rank;
+  }
+  return ranks;
+}
+
 Health worst_health(const FabricView& view, const Node& node) {
-  Health worst = view.is_reachable(node.guid) ? Health::kOk : Health::kDown;
+  Health worst = view.snapshot().is_reachable(node) ? Health::kOk : Health::kDown;
   for (const Port& port : node.ports)
     worst = std::max(worst, view.health({node.guid, port.number}));
   return worst;
 }
 
-ApiJson node_json(const FabricView& view, const Node& node) {
+ApiJson node_json(const FabricView& view, const Node& node, const SearchMatches& matches) {
   ApiJson ports = ApiJson::array();
   for (const Port& port : node.ports) {
-    ports.push_back(port_json(view, *view.snapshot().find({node.guid, port.number})));
+    const PortKey key = {node.guid, port.number};
+    if (covers(matches, key)) ports.push_back(view.port_json(*view.snapshot().find(key)));
   }
   return {{"guid", format_guid(node.guid)},
           {"name", node.name},
           {"description", node.description},
+          {"host", node.host},
           {"type", name_of(node.type)},
-          {"reachable", view.is_reachable(node.guid)},
+          {"reachable", view.snapshot().is_reachable(node)},
           {"health", name_of(worst_health(view, node))},
           {"port_count", node.port_count},
+          {"all_ports", matches.contains({node.guid, 0})},
           {"ports", std::move(ports)}};
-}
-
-bool holds_ignoring_case(std::string_view text, std::string_view part) {
-  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
-  return !std::ranges::search(text, part, {}, lower, lower).empty();
-}
-
-// Short searches are for names: a few digits are part of most GUIDs.
-bool node_matches(const Node& node, std::string_view search) {
-  constexpr std::size_t kShortestGuidSearch = 6;
-  return search.empty() || holds_ignoring_case(node.name, search) ||
-         holds_ignoring_case(node.description, search) || parse_guid(search) == node.guid ||
-         (search.size() >= kShortestGuidSearch &&
-          holds_ignoring_case(format_guid(node.guid), search));
 }
 
 }  // namespace
 
 HttpResponse serve_overview(const HttpRequest& request, const FabricView& view) {
-  request.allow_parameters({"limit"});
+  request.allow_parameters({"offset", "limit"});
+  const std::size_t offset = request.number("offset", 0, kLargestOffset).value_or(0);
   const std::size_t limit = request.number("limit", 1, 10'000).value_or(100);
-  const std::vector<const Problem*> problems = view.problems();
-  ApiJson worst = ApiJson::array();
-  for (const Problem* problem : std::span(problems).first(std::min(limit, problems.size()))) {
-    worst.push_back({{"end", named_end_json(view, problem->end)},
-                     {"far_end", named_end_json(view, problem->far_end)},
-                     {"health", name_of(problem->health)},
-                     {"findings", findings_json(view, problem)}});
-  }
+  const std::size_t count = view.verdicts().switches.size() + view.verdicts().faulty.size();
+  ApiJson problems = ApiJson::array();
+  for (std::size_t rank = offset; rank < std::min(offset + limit, count); ++rank)
+    problems.push_back(problem_json(view, rank));
   ApiJson busiest = ApiJson::array();
-  for (const PortRow* row : view.busiest_links(kBusiestLinks)) {
-    busiest.push_back(port_json(view, *row));
-  }
+  for (const PortRow* row : view.busiest_links(kBusiestLinks))
+    busiest.push_back(view.port_json(*row));
+  const std::string_view managers = kSubnetManagerCollector.metrics().front().name;
   return json_response({{"counts", counts_json(view)},
-                        {"subnet_managers", view.subnet_managers()},
-                        {"problem_count", problems.size()},
-                        {"problems", std::move(worst)},
+                        {"subnet_managers", labels_in(view.publication(), managers)},
+                        {"problem_count", count},
+                        {"problems", std::move(problems)},
                         {"busiest", std::move(busiest)}});
 }
 
@@ -135,24 +110,30 @@ HttpResponse serve_nodes(const HttpRequest& request, const FabricView& view) {
   if (type && type != "switch" && type != "adapter" && type != "router") {
     throw BadRequest("type must be switch, adapter or router");
   }
-  const std::size_t offset = request.number("offset", 0, 1'000'000).value_or(0);
+  const std::size_t offset = request.number("offset", 0, kLargestOffset).value_or(0);
   const std::size_t limit = request.number("limit", 1, 100).value_or(24);
 
+  const SearchMatches matches = search_fabric(view.snapshot(), search, Precision::kOrPart);
+  const std::map<Guid, std::size_t> ranks = problem_ranks(view.verdicts());
   // Worst first, then by name.
-  std::vector<std::tuple<int, std::string_view, Guid>> found;
+  std::vector<std::tuple<std::size_t, int, std::string_view, const Node*>> found;
   for (const auto& [key, node] : view.snapshot().topology->nodes) {
     if ((guid && parse_guid(*guid) != key) || (type && type != name_of(node.type))) continue;
-    if (!node_matches(node, search)) continue;
-    found.emplace_back(-static_cast<int>(worst_health(view, node)), node.name, key);
+    if (!search.empty() && !touches(matches, key)) continue;
+    found.emplace_back(ranks.contains(key) ? ranks.at(key) : SIZE_MAX,
+                       -static_cast<int>(worst_health(view, node)), node.name, &node);
   }
-  std::ranges::sort(found);
+  std::ranges::stable_sort(found, {}, [](const auto& entry) {
+    return std::tie(std::get<0>(entry), std::get<1>(entry), std::get<2>(entry));
+  });
   // One node at a time: as a tree, a page of large switches would take megabytes on each thread.
   HttpResponse response = api_response(kJsonContentType);
   response.body = R"({"count":)" + std::to_string(found.size()) + R"(,"nodes":[)";
   for (std::size_t i = offset; i < std::min(offset + limit, found.size()); ++i) {
     if (i != offset) response.body += ',';
-    const Node& node = *view.snapshot().topology->find(std::get<Guid>(found[i]));
-    response.body += json_text(node_json(view, node));
+    const Node& node = *std::get<const Node*>(found[i]);
+    const SearchMatches whole = {PortKey{node.guid, 0}};
+    response.body += json_text(node_json(view, node, search.empty() ? whole : matches));
   }
   response.body += "]}\n";
   return response;

@@ -7,12 +7,12 @@ interface End {
   guid: string;
   port: number;
   name: string;
+  panel?: string;
 }
 
 interface Finding {
   kind: string;
-  end: End;
-  details: Labels;
+  details: { detail?: string; since?: number; action?: string; links?: number };
 }
 
 interface Problem {
@@ -26,9 +26,31 @@ interface Port extends Problem {
   state: string;
   width: string;
   speed: string;
+  down_since: number;
+  lid: number;
+  port_guid: string;
+  serial_number: string;
   transmit_bytes_per_second: number | null;
   receive_bytes_per_second: number | null;
   utilization: number | null;
+}
+
+interface ChartPoint {
+  after: number;
+  before: number;
+  errors: number;
+  load: number | null;
+  waiting: number | null;
+}
+
+interface LinkEnd extends Port {
+  module: {
+    cable: Labels;
+    celsius: number[];
+    receive_watts: number[];
+    transmit_watts: number[];
+  } | null;
+  chart: ChartPoint[];
 }
 
 interface FabricNode {
@@ -39,14 +61,17 @@ interface FabricNode {
   reachable: boolean;
   health: Health;
   port_count: number;
+  all_ports: boolean;
   ports: Port[];
 }
 
 interface FabricEvent {
   kind: string;
+  after?: number;
   before: number;
-  end: End;
-  far_end: End | null;
+  end: End | null;
+  far_end?: End | null;
+  detail?: string;
   counter?: string;
   cause?: string;
   increase?: number;
@@ -84,7 +109,20 @@ interface Answers {
     busiest: Port[];
   };
   nodes: { count: number; nodes: FabricNode[] };
+  link: Problem & { ports: LinkEnd[]; events: FabricEvent[] };
   events: { events: FabricEvent[] };
   host: { devices: Labels[]; ports: Labels[] };
   totals: { nodes: { ports: { port: number; totals: Record<string, number> }[] }[] };
+}
+
+// Not of the API: where the user is on a view, as kept in the browser's history.
+
+interface FocusedLink {
+  card: string;
+  href: string;
+}
+
+interface Place {
+  scroll: number;
+  focus: FocusedLink | null;
 }

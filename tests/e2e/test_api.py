@@ -1,10 +1,14 @@
 """/api/v1/ and the status page's files, from the running daemon."""
 
 import json
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlencode
 
 import pytest
+
+from simulation.nvidia_devices import PRELOAD, NvidiaDevices
 
 
 @pytest.mark.sanitized
@@ -12,7 +16,7 @@ def test_answers_agree_with_the_series_while_sweeps_go_on(exporter, fabric, topo
     port = topology["leaf0001"][3]
     exporter.wait_for_sweeps()
     fabric.add(port, SymbolErrorCounter=12)
-    names = ["status", "overview", "nodes", "events", "host", "totals"]
+    names = ["status", "overview", "nodes", "events", "host", "totals", "link?node=leaf0001&port=3"]
 
     def ask(name):
         return json.loads(exporter.get(f"/api/v1/{name}").text)
@@ -28,6 +32,27 @@ def test_answers_agree_with_the_series_while_sweeps_go_on(exporter, fabric, topo
     assert totals["symbol_errors"] == 12
     for name in totals:
         assert metrics.samples(f"infiniband_port_{name.partition('/')[0]}_total", port)
+
+
+def test_search_finds_what_ibnetdiscover_prints_and_a_cables_serial_number(lab, fabric, topology):
+    port = topology["leaf0001"][2]
+    devices = NvidiaDevices(fabric)
+    devices.plug(port, "active_optical", "MT2231FT04711")
+    exporter = lab.exporter(
+        fabric, "--collector.cables", preload=[PRELOAD], environment=devices.steering
+    )
+
+    def search(text):
+        nodes = json.loads(exporter.get(f"/api/v1/nodes?{urlencode({'search': text})}").text)
+        return {(n["name"], p["end"]["port"]) for n in nodes["nodes"] for p in n["ports"]}
+
+    block = fabric.tool("ibnetdiscover").partition('# "gpu0000 mlx5_3"\n')[2]
+    port_guid, far_end, lid = re.match(r"\[1\]\((\w+)\)\s+(\S+)\s+# (lid \d+)", block).groups()
+    assert search(port_guid) == search(lid) == {("gpu0000 mlx5_3", 1)}
+    assert search(far_end) == search("leaf0001 port 2") == {("leaf0001", 2)}
+    assert search("gpu[0000-0003]") == {(node.name, 1) for node in topology.adapters}
+    both_ends = {("leaf0001", 2), ("gpu0000 mlx5_3", 1)}
+    exporter.wait_until(lambda: search("mt2231ft04711") == both_ends, "the cable to be read")
 
 
 def test_the_page_may_load_nothing_from_elsewhere(exporter):

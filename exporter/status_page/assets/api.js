@@ -1,3 +1,6 @@
+/** The exporter is well, but has no answer to what was asked. */
+export class Refusal extends Error {}
+
 /**
  * @template {keyof Answers} Name
  * @param {Name} name
@@ -9,6 +12,7 @@ export async function ask(name, query = {}) {
   const page = location.origin + location.pathname;
   const url = new URL(`api/v1/${name}?${new URLSearchParams(query)}`, page);
   const response = await fetch(url, { signal: AbortSignal.timeout(20_000) });
-  if (!response.ok) throw new Error(`${response.status} ${await response.text()}`);
+  if (response.status === 400 || response.status === 404) throw new Refusal(await response.text());
+  if (!response.ok) throw new Error("no answer", { cause: response.status });
   return response.json();
 }

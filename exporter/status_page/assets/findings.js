@@ -1,18 +1,51 @@
-import { element } from "./dom.js";
-import { clock, counted, words } from "./format.js";
+import { element, endLink, table, viewLink, viewOf } from "./dom.js";
+import { capitalised, clock, counted, words } from "./format.js";
 
-/** @param {Problem} problem */
-export function sentences({ findings, health }) {
-  const lines = findings.map(({ kind, details }) => {
+/** @param {string} kind */
+export const faultName = (kind) => words(kind).replace("sl2vl", "SL2VL");
+
+/**
+ * @param {Problem} problem
+ * @returns {{name: string, detail: string, since: string}[]}
+ */
+function lines({ findings, health }) {
+  // Such as the link of a host that is off, which the verdict does not hold against it.
+  if (findings.length === 0 && health === "down") return [{ name: "Down", detail: "", since: "" }];
+  return findings.map(({ kind, details: { detail, since, links = 0 } }) => {
     if (kind === "unreachable") {
-      return `Switch unreachable, and with it ${counted(Number(details.links), "link")}`;
+      const lost = `, and with it ${counted(links, "link")}`;
+      return { name: "Switch unreachable", detail: lost, since: "" };
     }
-    const detail = details.detail ? `: ${details.detail}` : "";
-    return `${words(kind)}${detail} (since ${clock(Number(details.since))})`;
+    return {
+      name: capitalised(faultName(kind)),
+      detail: detail ? `: ${detail}` : "",
+      since: since ? ` since ${clock(since)}` : "",
+    };
   });
-  return lines.length === 0 && health === "down" ? ["Link down"] : lines;
 }
 
 /** @param {Problem} problem */
+export const sentences = (problem) =>
+  lines(problem).map(({ name, detail, since }) => name + detail + since);
+
+/** @param {Problem} problem */
 export const findingList = (problem) =>
-  element(`div.${problem.health}`, ...sentences(problem).map((line) => element("p", line)));
+  element(
+    `div.${problem.health}`,
+    ...lines(problem).map(({ name, detail, since }) => {
+      const link = viewLink(viewOf(problem.end), element("b", name), element("bdi", detail));
+      link.className = "finding";
+      link.tabIndex = -1; // The link's end, in the same row, leads to the same view.
+      return element("p", link, element("span.muted", since));
+    }),
+  );
+
+/** @param {Problem[]} problems */
+export function problemTable(problems) {
+  const rows = problems.map((problem) => [
+    findingList(problem),
+    endLink(problem.end),
+    problem.end.port ? endLink(problem.far_end) : "",
+  ]);
+  return table(["Problem", "One end", "Other end"], rows, "");
+}

@@ -1,121 +1,123 @@
-import { ask } from "./api.js";
-import { card, element, endLink, nodeName, table, viewLink } from "./dom.js";
-import { findingList } from "./findings.js";
-import { count, counted, withPrefix, words } from "./format.js";
-import { faceplate, legend, loadCells } from "./ports.js";
+import { offsetIn } from "./address.js";
+import { ask, Refusal } from "./api.js";
+import { card, element, endLink, nodeName, pager, table, viewLink, viewOf } from "./dom.js";
+import { recentEventsCard } from "./events.js";
+import { faultName, findingList, problemTable } from "./findings.js";
+import { errorCount, withPrefix } from "./format.js";
+import { faceplate, legend, linkRate, loadCells } from "./ports.js";
 
 const PAGE_SIZE = 24;
 
 /**
  * One page of nodes, and the links to the pages around it.
  * @param {Record<string, string>} filter
- * @param {Record<string, string>} view
- * @param {number} offset
  */
-async function pageOfNodes(filter, view, offset) {
-  const query = { ...filter, offset: String(offset), limit: String(PAGE_SIZE) };
+async function pageOfNodes(filter) {
+  const query = { ...filter, offset: String(offsetIn("offset")), limit: String(PAGE_SIZE) };
   const { count: all, nodes } = await ask("nodes", query);
-  const end = offset + nodes.length;
-  /** @type {(text: string, to: number) => HTMLElement} */
-  const turn = (text, to) => viewLink({ ...view, offset: String(to) }, text);
-  const pager = element(
-    "nav.pager",
-    offset > 0 ? turn("Previous", Math.max(0, offset - PAGE_SIZE)) : "",
-    element("span.muted", `${count(offset + 1)} to ${count(end)} of ${count(all)}, worst first`),
-    end < all ? turn("Next", end) : "",
-  );
-  return { nodes, pager: nodes.length < all ? pager : "" };
+  return { nodes, turns: pager("offset", { size: PAGE_SIZE, shown: nodes.length, all }) };
 }
 
 /** @param {FabricNode} node */
 const nodeLink = (node) => viewLink({ node: node.guid }, nodeName(node));
 
-/** @param {FabricNode} node */
+/**
+ * The faults of its links, by name.
+ * @param {FabricNode} node
+ */
 function condition(node) {
-  const troubled = node.ports.filter((port) => port.health !== "ok").length;
   if (!node.reachable) return element("span.down", "unreachable");
-  if (troubled) return element(`span.${node.health}`, counted(troubled, "problem"));
-  return element("span.muted", "healthy");
+  const kinds = node.ports.flatMap(({ findings, health }) =>
+    health === "down" && findings.length === 0 ? ["down"] : findings.map(({ kind }) => kind),
+  );
+  if (kinds.length === 0) return element("span.muted", "healthy");
+  return element(`span.${node.health}`, [...new Set(kinds)].map(faultName).join(", "));
 }
 
-/** @param {number} offset */
-export async function switchesCard(offset) {
-  const { nodes, pager } = await pageOfNodes({ type: "switch" }, {}, offset);
+export async function switchesCard() {
+  const { nodes, turns } = await pageOfNodes({ type: "switch" });
   const pictures = nodes.map((node) =>
     element("div", element("p", nodeLink(node), condition(node)), faceplate(node)),
   );
-  const body = nodes.length
-    ? element("div.switches", ...pictures)
-    : element("p.empty", "None known.");
-  return card(".switch-list", "Switches", legend(), body, pager);
+  const body = nodes.length ? element("div.switches", ...pictures) : element("p.empty", "None.");
+  return card(".switch-list", "Switches", legend(), body, turns);
 }
 
 /**
- * @param {string} search
- * @param {number} offset
+ * One row for a whole node, or one for each of its ports that matched.
+ * @param {FabricNode} node
  */
-export async function searchView(search, offset) {
-  const { nodes, pager } = await pageOfNodes({ search }, { search }, offset);
-  const rows = nodes.map((node) => [
-    nodeLink(node),
-    node.type,
-    node.guid,
-    node.ports.length === 1
-      ? endLink(node.ports[0]?.far_end ?? null)
-      : `${node.ports.length} ports`,
-    condition(node),
-  ]);
-  const body = table(["Node", "Type", "GUID", "Cabled to", "Health"], rows, "No node matches.");
-  return [card(".matches", "Matching nodes", "", body, pager)];
+function matchRows(node) {
+  const [only] = node.ports.length === 1 ? node.ports : [];
+  if (node.all_ports) {
+    const cabled = only ? endLink(only.far_end) : `${node.ports.length} ports`;
+    return [[nodeLink(node), condition(node), cabled, node.type, node.guid]];
+  }
+  return node.ports.map((port) => {
+    const health = condition({ ...node, health: port.health, ports: [port] });
+    return [endLink(port.end), health, endLink(port.far_end), node.type, node.guid];
+  });
+}
+
+/** @param {string} search */
+export async function searchView(search) {
+  const { nodes, turns } = await pageOfNodes({ search });
+  const headings = ["Name", "Health", "Cabled to", "Type", "GUID"];
+  const body = table(headings, nodes.flatMap(matchRows), "Nothing matches.");
+  return [card(".matches", "Matches", "", body, turns)];
 }
 
 /** @param {Record<string, number>} totals */
-function totalsCells(totals) {
+export function errorTotals(totals) {
   const errors = Object.entries(totals).filter(
     ([name, total]) => total > 0 && !/bytes|packets|ticks|^fec_|\//.test(name),
   );
-  const traffic = [totals.transmit_bytes, totals.receive_bytes].map((bytes) =>
-    bytes === undefined ? "–" : withPrefix(bytes, "B"),
-  );
-  return [
-    element("span.figure", traffic.join(" / ")),
-    element(
-      "div",
-      ...errors.map(([name, total]) => element("p", `${count(total)} ${words(name)}`)),
-    ),
-  ];
+  return element("div", ...errors.map(([name, total]) => element("p", errorCount(total, name))));
 }
 
-/**
- * @param {string} guid
- * @param {number} chosenPort
- */
-export async function nodeView(guid, chosenPort) {
-  const [node] = (await ask("nodes", { guid })).nodes;
-  if (!node) return [card(".node", guid, "", element("p.empty", "The fabric has no such node."))];
+/** @param {Record<string, number>} totals */
+function trafficTotals({ transmit_bytes: sent, receive_bytes: received }) {
+  if (sent === undefined || received === undefined) return "";
+  return element("span.figure", `${withPrefix(sent, "B")} / ${withPrefix(received, "B")}`);
+}
+
+/** @param {FabricNode} node */
+async function portsCard(node) {
   const [tallied] = node.ports.length ? (await ask("totals", { node: node.guid })).nodes : [];
   const totals = new Map(tallied?.ports.map((port) => [port.port, port.totals]));
+  const rows = node.ports.map((port) => {
+    const { port: number, panel } = port.end;
+    return [
+      viewLink(viewOf(port.end), element("b.figure", `${number}${panel ? ` (${panel})` : ""}`)),
+      endLink(port.far_end),
+      findingList(port),
+      element("span.figure", linkRate(port)),
+      ...loadCells(port),
+      trafficTotals(totals.get(number) ?? {}),
+      errorTotals(totals.get(number) ?? {}),
+    ];
+  });
+  const headings = ["Port", "Cabled to", "Problem", "Link", "Load", "Sends", "Receives"];
+  const body = table([...headings, "Sent / received", "Error totals"], rows, "No cables.");
+  return card(".ports", "Ports", "", body);
+}
 
-  const rows = node.ports.map((port) => [
-    String(port.end.port),
-    endLink(port.far_end),
-    element("span.figure", port.state === "active" ? `${port.width} ${port.speed}` : port.state),
-    ...loadCells(port),
-    ...totalsCells(totals.get(port.end.port) ?? {}),
-    findingList(port),
-  ]);
-  const headings = ["Port", "Cabled to", "Link", "Load", "Sends", "Receives"];
-  const body = table(
-    [...headings, "Sent / received", "Error totals", "Problem"],
-    rows,
-    "No cables.",
-  );
-  const chosen = node.ports.findIndex((port) => port.end.port === chosenPort);
-  body.querySelectorAll("tbody tr")[chosen]?.classList.add("chosen");
+/** @param {string} search A GUID, or anything else that the search takes. */
+export async function nodeView(search) {
+  const { count: all, nodes } = await ask("nodes", { search });
+  const [node] = nodes;
+  if (!node) throw new Refusal(`the fabric has no node “${search}”`);
+  if (all > 1 || !node.all_ports) return searchView(search);
 
   const described = node.description === node.name ? [] : [element("bdi", node.description), " · "];
   const facts = element("span", ...described, `${node.type} · ${node.guid} · `, condition(node));
+  const troubled = node.ports.filter(({ findings }) => findings.length > 0);
+  const summary = [
+    node.type === "switch" ? faceplate(node, true) : "",
+    troubled.length > 0 && node.ports.length > 1 ? problemTable(troubled) : "",
+  ];
   return [
-    card(".node", nodeName(node), facts, node.type === "switch" ? faceplate(node, true) : "", body),
+    card(".node", nodeName(node), facts, ...summary),
+    ...(await Promise.all([portsCard(node), recentEventsCard(node.guid)])),
   ];
 }

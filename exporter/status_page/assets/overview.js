@@ -1,18 +1,13 @@
+import { offsetIn } from "./address.js";
 import { ask } from "./api.js";
-import { card, element, endLink, table } from "./dom.js";
-import { findingList } from "./findings.js";
-import { clock, count, counted, duration, increase } from "./format.js";
+import { card, element, endLink, pager, table } from "./dom.js";
+import { recentEventsCard } from "./events.js";
+import { problemTable } from "./findings.js";
+import { clock, count, counted, duration } from "./format.js";
 import { switchesCard } from "./nodes.js";
 import { loadCells } from "./ports.js";
 
-/** @type {Record<string, [text: string, health: Health]>} */
-const EVENTS = {
-  link_down: ["Link down", "down"],
-  link_up: ["Link up", "ok"],
-  peer_changed: ["New peer", "warning"],
-  node_silent: ["Stopped answering", "down"],
-  node_answers: ["Answers again", "ok"],
-};
+const PROBLEMS_PER_PAGE = 20;
 
 /**
  * @param {string} label
@@ -54,25 +49,21 @@ function sweepTiles(sweep, source) {
 }
 
 /** @param {Answers["overview"]} overview */
-function fabricTiles({ counts, problem_count: problems, problems: [worst] }) {
+function fabricTiles({ counts, problem_count: problems }) {
   const switches = counted(counts.switches, "switch", "switches");
   const down = `${counted(counts.links_down, "link")} down`;
+  const trouble = counts.links_down ? "down" : "warning";
   return [
-    tile("Problems", count(problems), down, worst?.health ?? "ok"),
+    tile("Problems", count(problems), down, problems ? trouble : "ok"),
     tile("Links", count(counts.links), `${switches}, ${counted(counts.adapters, "adapter")}`),
   ];
 }
 
 /** @param {Answers["overview"]} overview */
 function problemsCard({ problems, problem_count: all }) {
-  const rows = problems.map((problem) => [
-    endLink(problem.end),
-    problem.end.port ? endLink(problem.far_end) : "",
-    findingList(problem),
-  ]);
-  const shown = all > rows.length ? `The worst ${rows.length} of ${count(all)}` : "";
-  const body = table(["One end", "Other end", "Problem"], rows, "No link has a problem.");
-  return card(".problems.short", "Links with problems", shown, body);
+  const page = { size: PROBLEMS_PER_PAGE, shown: problems.length, all };
+  const body = all ? problemTable(problems) : element("p.empty", "No link has a problem.");
+  return card(".problems", "Links with problems", "", body, pager("problems", page));
 }
 
 /** @param {Port[]} busiest */
@@ -84,43 +75,43 @@ function busiestCard(busiest) {
   ]);
   const headings = ["One end", "Other end", "Load", "Sends", "Receives"];
   const body = table(headings, rows, "No traffic has been measured. That takes two readings.");
-  return card(".busiest.short.half", "Busiest links", "", body);
+  return card(".busiest.half", "Busiest links", "", body);
 }
 
-/** @param {FabricEvent[]} events */
-function eventsCard(events) {
-  const rows = events.reverse().map((event) => {
-    const errors = increase(event.increase ?? 0, event.cause ?? event.counter);
-    const [text, health] = EVENTS[event.kind] ?? [errors, "warning"];
-    const time = element("span.muted.figure", clock(event.before));
-    const far = event.end.port ? endLink(event.far_end) : "";
-    return [time, element(`span.${health}`, text), endLink(event.end), far];
+/** Buttons that take the keyboard, or a thumb, straight to a card. */
+function jumps() {
+  const cards = {
+    problems: "Problems",
+    "switch-list": "Switches",
+    busiest: "Busiest links",
+    events: "Events",
+  };
+  const buttons = Object.entries(cards).map(([name, text]) => {
+    const button = element("button", text);
+    button.dataset.card = name;
+    return button;
   });
-  const body = table(
-    ["Time", "Event", "At", "Other end"],
-    rows,
-    "None since the exporter started.",
-  );
-  return card(".events.short.half", "Recent events", "", body);
+  return element("nav.jumps", ...buttons);
 }
 
 /**
  * @param {Sweep} sweep
  * @param {string} source
- * @param {number} offset Into the switches.
  */
-export async function overviewView(sweep, source, offset) {
-  const [overview, { events }, switches] = await Promise.all([
-    ask("overview"),
-    ask("events", { limit: "100" }),
-    switchesCard(offset),
+export async function overviewView(sweep, source) {
+  const [overview, events, switches] = await Promise.all([
+    ask("overview", { offset: String(offsetIn("problems")), limit: String(PROBLEMS_PER_PAGE) }),
+    recentEventsCard(""),
+    switchesCard(),
   ]);
+  events.classList.add("half");
   const manager = "subnet_manager" in sweep.collectors ? managerTile(overview.subnet_managers) : "";
   return [
+    jumps(),
     element("div.tiles", ...fabricTiles(overview), manager, ...sweepTiles(sweep, source)),
     problemsCard(overview),
     busiestCard(overview.busiest),
-    eventsCard(events),
+    events,
     switches,
   ];
 }

@@ -1,6 +1,6 @@
-import { element, viewLink } from "./dom.js";
+import { element, portName, viewLink, viewOf } from "./dom.js";
 import { sentences } from "./findings.js";
-import { bitRate, percent } from "./format.js";
+import { bitRate, capitalised, percent } from "./format.js";
 
 /**
  * @param {HTMLElement} target
@@ -17,10 +17,10 @@ function withLoad(target, share) {
  */
 function portCell(port, label) {
   const { end, far_end: far, utilization } = port;
-  const cell = viewLink({ node: end.guid, port: String(end.port) }, label);
+  const cell = viewLink(viewOf(end), label);
   cell.className = `port ${port.health}${(utilization ?? 0) > 0.5 ? " busy" : ""}`;
   cell.title = [
-    `Port ${end.port}${far ? ` to ${far.name || far.guid} port ${far.port}` : ""}`,
+    `${capitalised(portName(end))}${far ? ` to ${far.name || far.guid} ${portName(far)}` : ""}`,
     ...(utilization === null ? [] : [`${percent(utilization)} of ${port.width} ${port.speed}`]),
     ...sentences(port),
   ].join("\n");
@@ -58,13 +58,16 @@ export function legend() {
  * @param {Port} port
  */
 export function loadCells({ utilization, ...port }) {
+  if (port.transmit_bytes_per_second === null) return ["", "", ""];
   const share =
-    utilization === null
-      ? ["–"]
-      : [withLoad(element("span.bar"), utilization), percent(utilization)];
+    utilization === null ? [] : [withLoad(element("span.bar"), utilization), percent(utilization)];
   return [
     element("span.figure", ...share),
     element("span.figure", bitRate(port.transmit_bytes_per_second)),
     element("span.figure", bitRate(port.receive_bytes_per_second)),
   ];
 }
+
+/** @param {Port} port */
+export const linkRate = ({ state, width, speed }) =>
+  state === "active" ? `${width} ${speed}`.replaceAll("unknown", "").trim() || state : state;
