@@ -86,6 +86,11 @@ void PortCharts::note(const FabricSnapshot& snapshot) {
     }
     if (track.readings <= kPoints) ++track.readings;
   }
+  // A full register stands still, which would read as no waiting.
+  for (const RegisterNote& note : snapshot.notes) {
+    if (note.saturated && note.counter == ticks)
+      tracks_[note.row].waiting.steps[slot_] = Shares::kUnknown;
+  }
 }
 
 std::vector<ChartPoint> PortCharts::of(PortKey port) const {

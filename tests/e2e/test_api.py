@@ -38,9 +38,8 @@ def test_search_finds_what_ibnetdiscover_prints_and_a_cables_serial_number(lab, 
     port = topology["leaf0001"][2]
     devices = NvidiaDevices(fabric)
     devices.plug(port, "active_optical", "MT2231FT04711")
-    exporter = lab.exporter(
-        fabric, "--collector.cables", preload=[PRELOAD], environment=devices.steering
-    )
+    flags = ["--collector.cables", "--cables.interval=1s"]
+    exporter = lab.exporter(fabric, *flags, preload=[PRELOAD], environment=devices.steering)
 
     def search(text):
         nodes = json.loads(exporter.get(f"/api/v1/nodes?{urlencode({'search': text})}").text)

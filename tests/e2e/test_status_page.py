@@ -108,7 +108,7 @@ def troubled(module_lab):
     fabric = module_lab.fabric(topology)
     devices = NvidiaDevices(fabric)
     devices.plug(topology["leaf0001"][1], "active_optical", "MT2231FT04711")
-    flags = [f"--fabric.expected-topology={plan}", "--collector.cables"]
+    flags = [f"--fabric.expected-topology={plan}", "--collector.cables", "--cables.interval=1s"]
     exporter = module_lab.exporter(fabric, *flags, preload=[PRELOAD], environment=devices.steering)
     exporter.wait_for_sweeps()
     fabric.add(topology.adapters[2][1], SymbolErrorCounter=1234)
@@ -190,18 +190,20 @@ def test_charts_tell_a_link_that_gets_worse_from_one_that_recovers(page, lab, fa
     page.wait_for(".chart.waiting", "Lost to waiting")
 
 
-def test_a_congested_port_is_called_congested(page, lab, fabric, topology):
-    exporter = lab.exporter(fabric, "--counters.clear=always")
+def test_a_congested_port_is_called_congested(page, lab, topology):
+    port = topology["leaf0001"][1]
+    topology.connect(port, port.peer, "1xSDR")  # So slow that the wait register does not fill.
+    fabric = lab.fabric(topology)
+    exporter = lab.exporter(fabric)
     page.open(exporter.url + "/#node=leaf0001")
-    page.wait_for(".node .heading", "healthy")
+    page.wait_for(".node .heading", "leaf0001")
 
     def is_congested():
-        fabric.add(topology["leaf0001"][1], PortXmitWait=1_000_000_000)
-        exporter.wait_for_sweeps(1)
+        fabric.add(port, PortXmitWait=7_000_000)
         return "congested" in page.texts(".node .heading")[0]
 
     wait_until(is_congested, "the page to say congested", timeout=240)
-    page.wait_for(".ports tr", "gpu0000 mlx5_2", "Congested")
+    page.wait_for(".ports tr", "gpu0000 mlx5_2", "congested")
 
 
 def test_one_flap_is_one_event_and_counts_are_english(page, exporter, fabric, topology):
@@ -247,7 +249,7 @@ def test_times_name_their_zone(page, troubled):
         ("node=leaf0001", "switch · 0x"),
         ("node=laef0001", "no node “laef0001”"),
         ("node=leaf0001&port=77", "No link is known"),
-        ("node=leaf0001&port=x", "Port must be"),
+        ("node=leaf0001&port=x", "give a whole number"),
         ("nodes=leaf0001", "no view of that address"),
         ("search=gpu[00", "has a [ with no ]"),
         ("events=nobody", "No such node"),
@@ -299,7 +301,7 @@ def test_the_focus_stays_on_its_link_while_rows_move(page, exporter, fabric, top
     page.run("document.querySelector('.problems td:nth-child(2) a').focus()")
     fabric.add(topology["leaf0002"][1], SymbolErrorCounter=9000)
     page.wait_for(".problems tbody tr:first-child", "leaf0002")
-    assert page.texts(":focus") == ["leaf0001 port 1"]
+    assert page.driver.switch_to.active_element.text == "leaf0001 port 1"
 
     page.press(ENTER)
     page.wait_for(".link h2", "leaf0001")
@@ -308,7 +310,7 @@ def test_the_focus_stays_on_its_link_while_rows_move(page, exporter, fabric, top
     page.run("document.querySelectorAll('.large a')[1].focus()")
     fabric.add(topology["leaf0001"][2], SymbolErrorCounter=100)
     page.wait_for(".large .warning", "2")
-    assert page.texts(":focus") == ["2"]
+    assert page.driver.switch_to.active_element.text == "2"
 
 
 def test_back_returns_to_the_same_place(any_screen, troubled):

@@ -360,5 +360,17 @@ TEST_F(ApiOnModel, ChartsKeepTheLatestPointsInOrderWhilePortsComeAndGo) {
   EXPECT_LE(since_plugged, kRounds - 15);
 }
 
+TEST_F(ApiOnModel, AFullWaitRegisterIsAGapInTheChart) {
+  exporter_.sweep(2);
+  auto snapshot = std::make_shared<FabricSnapshot>(exporter_.snapshot());
+  const PortRow& row = snapshot->ports.front();
+  snapshot->notes = {{.row = 0, .counter = model::kTransmitWait, .saturated = true}};
+  snapshot->stats.sweeps += PortCharts::kSweepsPerPoint;
+  api_.observe(*snapshot);
+  const auto ports = link_at(row.labels.key)["ports"];
+  EXPECT_TRUE(ports[0]["chart"].at(0)["waiting"].is_null());
+  EXPECT_EQ(ports[1]["chart"].at(0)["waiting"], 0);
+}
+
 }  // namespace
 }  // namespace ibfabric

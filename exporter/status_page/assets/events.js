@@ -44,7 +44,8 @@ function meaning(event) {
 /** @param {FabricEvent} event */
 export function eventText(event) {
   const [text, tone] = meaning(event);
-  return element(`span.event.${tone}`, text, event.detail ? `: ${event.detail}` : "");
+  const detail = event.kind === "down_reason" ? words(event.detail) : event.detail;
+  return element(`span.event.${tone}`, text, detail ? `: ${detail}` : "");
 }
 
 /** @param {FabricEvent} event */
@@ -60,10 +61,17 @@ function withEachDropOnce(events) {
   /** @type {Map<string, {drop: FabricEvent, witnesses: Set<string>}>} */
   const latestDrops = new Map();
   return events.filter((event) => {
-    if (!isDrop(event)) return true;
     const link = [key(event.end), key(event.far_end)].sort().join();
-    const witness = event.kind === "link_down" ? "topology" : key(event.end);
     const known = latestDrops.get(link);
+    if (event.kind === "down_reason" && known) {
+      // Both ends give it, one as "(local side)" and one as "(remote side)".
+      const reason = event.detail?.replace(/ \(.*/, "") ?? "";
+      const isNews = !known.witnesses.has(reason);
+      known.witnesses.add(reason);
+      return isNews;
+    }
+    if (!isDrop(event)) return true;
+    const witness = event.kind === "link_down" ? "topology" : key(event.end);
     if (!known || known.witnesses.has(witness) || (event.after ?? 0) > known.drop.before) {
       latestDrops.set(link, { drop: event, witnesses: new Set([witness]) });
       return true;

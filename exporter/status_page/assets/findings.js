@@ -29,7 +29,7 @@ export const sentences = (problem) =>
   lines(problem).map(({ name, detail, since }) => name + detail + since);
 
 /** @param {Problem} problem */
-export const findingList = (problem) =>
+const findingList = (problem) =>
   element(
     `div.${problem.health}`,
     ...lines(problem).map(({ name, detail, since }) => {

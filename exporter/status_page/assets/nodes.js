@@ -2,7 +2,7 @@ import { offsetIn } from "./address.js";
 import { ask, Refusal } from "./api.js";
 import { card, element, endLink, nodeName, pager, table, viewLink, viewOf } from "./dom.js";
 import { recentEventsCard } from "./events.js";
-import { faultName, findingList, problemTable } from "./findings.js";
+import { faultName, problemTable } from "./findings.js";
 import { errorCount, withPrefix } from "./format.js";
 import { faceplate, legend, linkRate, loadCells } from "./ports.js";
 
@@ -34,6 +34,9 @@ function condition(node) {
   return element(`span.${node.health}`, [...new Set(kinds)].map(faultName).join(", "));
 }
 
+/** @type {(node: FabricNode, port: Port) => HTMLElement} */
+const portCondition = (node, port) => condition({ ...node, health: port.health, ports: [port] });
+
 export async function switchesCard() {
   const { nodes, turns } = await pageOfNodes({ type: "switch" });
   const pictures = nodes.map((node) =>
@@ -53,10 +56,13 @@ function matchRows(node) {
     const cabled = only ? endLink(only.far_end) : `${node.ports.length} ports`;
     return [[nodeLink(node), condition(node), cabled, node.type, node.guid]];
   }
-  return node.ports.map((port) => {
-    const health = condition({ ...node, health: port.health, ports: [port] });
-    return [endLink(port.end), health, endLink(port.far_end), node.type, node.guid];
-  });
+  return node.ports.map((port) => [
+    endLink(port.end),
+    portCondition(node, port),
+    endLink(port.far_end),
+    node.type,
+    node.guid,
+  ]);
 }
 
 /** @param {string} search */
@@ -90,7 +96,7 @@ async function portsCard(node) {
     return [
       viewLink(viewOf(port.end), element("b.figure", `${number}${panel ? ` (${panel})` : ""}`)),
       endLink(port.far_end),
-      findingList(port),
+      port.health === "ok" ? "" : portCondition(node, port),
       element("span.figure", linkRate(port)),
       ...loadCells(port),
       trafficTotals(totals.get(number) ?? {}),
@@ -114,7 +120,7 @@ export async function nodeView(search) {
   const troubled = node.ports.filter(({ findings }) => findings.length > 0);
   const summary = [
     node.type === "switch" ? faceplate(node, true) : "",
-    troubled.length > 0 && node.ports.length > 1 ? problemTable(troubled) : "",
+    troubled.length > 0 ? problemTable(troubled) : "",
   ];
   return [
     card(".node", nodeName(node), facts, ...summary),
