@@ -89,14 +89,14 @@ class FabricSearch {
   }
 
   SearchMatches find_exact(std::string_view text) {
-    const std::set<std::string> names = names_in(text);
     const std::optional<Guid> guid = written_guid(text);
+    if (guid && snapshot_.topology->find(*guid) != nullptr) return {PortKey{*guid, 0}};
+    const std::set<std::string> names = names_in(text);
     const std::optional<Lid> lid =
         text.starts_with("lid") ? written_lid(stripped(text.substr(3), " :=")) : std::nullopt;
     return select(
         [&](const Node& node) {
-          return guid == node.guid || names.contains(folded(node.host)) ||
-                 names.contains(folded(stripped(node.name))) ||
+          return names.contains(folded(node.host)) || names.contains(folded(stripped(node.name))) ||
                  names.contains(folded(stripped(node.description)));
         },
         [&](const Port& port) {

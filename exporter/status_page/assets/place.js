@@ -15,7 +15,8 @@ export function refocus(wanted) {
   if (!wanted || focusedLink()?.href === wanted.href) return;
   const card = /** @type {HTMLElement | null} */ (document.querySelector(`.card.${wanted.card}`));
   const links = [...(card?.querySelectorAll("a") ?? [])];
-  const link = links.find((each) => each.getAttribute("href") === wanted.href);
+  const same = links.filter((each) => each.getAttribute("href") === wanted.href);
+  const link = same.find((each) => each.tabIndex === 0) ?? same[0];
   (link ?? card)?.focus({ preventScroll: true });
 }
 
