@@ -4,7 +4,7 @@ import { clock, count } from "./format.js";
 /** @param {number} share */
 const finePercent = (share) => `${Number((share * 100).toFixed(1))}%`;
 
-/** @type {{field: "errors" | "load" | "waiting", title: string, text: (value: number) => string}[]} */
+/** @type {{field: keyof ChartPoint, title: string, text: (value: number) => string}[]} */
 const CHARTS = [
   { field: "errors", title: "Errors", text: count },
   { field: "load", title: "Load sent", text: finePercent },

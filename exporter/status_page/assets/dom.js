@@ -42,7 +42,8 @@ export const portName = ({ port, panel }) => `port ${port}${panel ? ` (${panel})
  * @param {End} end
  * @returns {Record<string, string>}
  */
-export const viewOf = ({ guid, port }) => (port ? { node: guid, port: String(port) } : { node: guid });
+export const viewOf = ({ guid, port }) =>
+  port ? { node: guid, port: String(port) } : { node: guid };
 
 /** @param {End | null} end */
 export function endLink(end) {
@@ -128,7 +129,11 @@ export function update(parent, children) {
   children.forEach((child, index) => {
     const old = parent.childNodes[index];
     if (!old) parent.appendChild(child);
-    else if (child instanceof HTMLElement && old instanceof HTMLElement && old.tagName === child.tagName) {
+    else if (
+      child instanceof HTMLElement &&
+      old instanceof HTMLElement &&
+      old.tagName === child.tagName
+    ) {
       copyAttributes(old, child);
       update(old, [...child.childNodes]);
     } else if (!old.isEqualNode(child)) old.replaceWith(child);

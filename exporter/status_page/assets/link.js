@@ -16,7 +16,8 @@ function verdictCard({ end, far_end: far, health, findings, ports: [port] }) {
   const rows = findings.map(({ kind, details: { detail, since = 0, action = "" } }) => [
     element(
       `span.${health}`,
-      element("span.finding", element("b", capitalised(faultName(kind))), detail ? `: ${detail}` : ""),
+      element("b.finding", capitalised(faultName(kind))),
+      detail ? `: ${detail}` : "",
     ),
     element("span.figure", clock(since)),
     action,
@@ -31,7 +32,9 @@ function verdictCard({ end, far_end: far, health, findings, ports: [port] }) {
 
 /** @param {number[]} lanes In watts. */
 function light(lanes) {
-  const each = lanes.map((watts) => (watts > 0 ? (10 * Math.log10(watts) + 30).toFixed(1) : "dark"));
+  const each = lanes.map((watts) =>
+    watts > 0 ? (10 * Math.log10(watts) + 30).toFixed(1) : "dark",
+  );
   return each.length ? `${each.join(", ")} dBm` : "";
 }
 
@@ -42,8 +45,9 @@ function light(lanes) {
 function cableFacts({ module, serial_number: lastKnown }) {
   if (!module) return { "Serial number": lastKnown };
   const { vendor, part_number: part, kind, length, serial_number: serial = "" } = module.cable;
+  const cable = [`${vendor} ${part}`.trim(), words(kind), length && `${length} m`];
   return {
-    Cable: [`${vendor} ${part}`.trim(), words(kind), length && `${length} m`].filter(Boolean).join(", "),
+    Cable: cable.filter(Boolean).join(", "),
     "Serial number": serial,
     Temperature: module.celsius.map((celsius) => `${celsius.toFixed(0)} °C`).join(", "),
     "Light in, by lane": light(module.receive_watts),

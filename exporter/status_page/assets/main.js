@@ -84,7 +84,7 @@ function showStaleness() {
   if (failure === null && age < STALE_MILLISECONDS) return;
   const silence = duration(Math.max(1, Math.round(age / 1000)));
   const notice = answer.exists
-    ? `The exporter last answered ${silence} ago, at ${clock(answer.time)}. What you see is from then.`
+    ? `The exporter last answered ${silence} ago. What you see is from ${clock(answer.time)}.`
     : `The exporter has not answered in ${silence}.`;
   showState(["Not updating", "down"], [notice + (failure ?? "")]);
   part("view").classList.add("stale");

@@ -17,6 +17,7 @@ const PROBLEMS_PER_PAGE = 20;
  */
 function tile(label, value, note, health) {
   const figure = element(health ? `strong.${health}` : "strong", value);
+  figure.title = value; // A long name is cut short.
   return element("div.tile", element("small", label), figure, element("small", note));
 }
 
