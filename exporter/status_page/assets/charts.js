@@ -21,7 +21,7 @@ export function charts(points, mostErrors) {
   if (!first || !last) return [element("p.muted", "Charts appear after a few sweeps.")];
   const drawn = CHARTS.map(({ field, title, text }) => {
     /** @param {number | null} value */
-    const shown = (value) => (value === null ? "not read" : text(value));
+    const shown = (value) => (value === null ? "unknown" : text(value));
     const top = field === "errors" ? Math.max(1, mostErrors) : 1;
     const bars = points.map((point) => {
       const value = point[field];
@@ -33,7 +33,7 @@ export function charts(points, mostErrors) {
     const values = points.flatMap((point) => point[field] ?? []);
     const summary = values.length
       ? `latest ${shown(last[field])}, most ${text(Math.max(...values))}`
-      : "not read";
+      : "unknown";
     const caption = element("p", title, element("span.muted", summary));
     return element(`div.chart.${field}`, caption, element("div.bars", ...bars));
   });

@@ -26,6 +26,9 @@ const KINDS = {
 const isDrop = ({ kind, counter }) =>
   kind === "link_down" || (kind === "errors" && counter === "link_downed");
 
+/** @param {FabricEvent} event */
+const isReason = ({ kind }) => kind === "down_reason" || kind === "down_on_purpose";
+
 /**
  * @param {FabricEvent} event
  * @returns {[text: string, tone: Health | "muted"]}
@@ -44,7 +47,7 @@ function meaning(event) {
 /** @param {FabricEvent} event */
 export function eventText(event) {
   const [text, tone] = meaning(event);
-  const detail = event.kind === "down_reason" ? words(event.detail) : event.detail;
+  const detail = isReason(event) ? words(event.detail) : event.detail;
   return element(`span.event.${tone}`, text, detail ? `: ${detail}` : "");
 }
 
@@ -63,7 +66,7 @@ function withEachDropOnce(events) {
   return events.filter((event) => {
     const link = [key(event.end), key(event.far_end)].sort().join();
     const known = latestDrops.get(link);
-    if (event.kind === "down_reason" && known) {
+    if (isReason(event) && known) {
       // Both ends give it, one as "(local side)" and one as "(remote side)".
       const reason = event.detail?.replace(/ \(.*/, "") ?? "";
       const isNews = !known.witnesses.has(reason);

@@ -84,7 +84,11 @@ function historyCard(events) {
   const rows = events
     .reverse()
     .sort((one, other) => other.before - one.before)
-    .map((event) => [eventText(event), eventTime(event), event.counter ? endName(event.end) : ""]);
+    .map((event) => [
+      eventText(event),
+      eventTime(event),
+      event.counter || event.detail ? endName(event.end) : "",
+    ]);
   const body = table(["Event", "Time", "At"], rows, "Nothing has happened lately.");
   return card(".events", "This link's events", "a run of errors is one event", body);
 }
