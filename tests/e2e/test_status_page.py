@@ -194,15 +194,17 @@ def test_a_congested_port_is_called_congested(page, lab, topology):
     port = topology["leaf0001"][1]
     topology.connect(port, port.peer, "1xSDR")  # So slow that the wait register does not fill.
     fabric = lab.fabric(topology)
-    exporter = lab.exporter(fabric)
+    exporter = lab.exporter(fabric, "--sweep.interval=3s")
     page.open(exporter.url + "/#node=leaf0001")
     page.wait_for(".node .heading", "leaf0001")
+    start = time.monotonic()
 
     def is_congested():
-        fabric.add(port, PortXmitWait=7_000_000)
+        # By the clock, so that the port waits nearly all the time however slowly this runs.
+        fabric.set(port, PortXmitWait=int(30e6 * (time.monotonic() - start)))
         return "congested" in page.texts(".node .heading")[0]
 
-    wait_until(is_congested, "the page to say congested", timeout=240)
+    wait_until(is_congested, "the page to say congested", timeout=140)
     page.wait_for(".ports tr", "gpu0000 mlx5_2", "congested")
 
 
@@ -373,7 +375,7 @@ def test_it_works_behind_a_path_prefix(page, troubled):
     with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as proxy:
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
         page.open(f"http://127.0.0.1:{proxy.server_port}/ib/")
-        page.wait_for(".problems tr", "Link down")
+        page.wait_for(".problems tr", "Down since")
         assert page.element("header nav a").get_attribute("href").endswith("/ib/metrics")
         assert page.complaints() == []
         proxy.shutdown()
