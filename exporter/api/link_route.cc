@@ -39,7 +39,7 @@ ApiJson link_end_json(const FabricView& view, const PortCharts& charts, const Po
   return end;
 }
 
-ApiJson link_events_json(const LinkVerdict* link) {
+ApiJson history_json(const LinkVerdict* link) {
   ApiJson events = ApiJson::array();
   if (link == nullptr) return events;
   const PortLabels& ends = link->labels;
@@ -83,7 +83,7 @@ HttpResponse serve_link(const HttpRequest& request, const FabricView& view,
 
   const PortLabels& ends = links.front();
   ApiJson link = view.link_json(ends);
-  link["events"] = link_events_json(view.verdict_at(ends.key));
+  link["events"] = history_json(view.verdict_at(ends.key));
   link["ports"] = ApiJson::array();
   for (const PortKey end : {ends.key, ends.peer}) {
     // A former peer may be part of another link by now.
