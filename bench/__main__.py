@@ -8,7 +8,7 @@ from pathlib import Path
 
 from simulation import Lab, fat_tree
 
-from . import prometheus_cost, race, serving, side_jobs
+from . import answers, prometheus_cost, race, serving, side_jobs
 from .testbed import Testbed
 
 BENCHMARKS: dict[str, Callable[[Testbed, int], None]] = {
@@ -19,6 +19,8 @@ BENCHMARKS: dict[str, Callable[[Testbed, int], None]] = {
     "dump": side_jobs.dump_reader,
     "sysfs": side_jobs.sysfs,
     "sweeps": race.sweeps,
+    "beside-nvidia": race.beside_nvidia,
+    "answers": answers.answers,
     "each-second": serving.each_second,
     "flat-memory": serving.flat_memory,
     "sl2vl": side_jobs.sl2vl,

@@ -1,12 +1,15 @@
 """The exporter against PerfMgr, ibqueryerrors and a bare MAD loop."""
 
+import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
-from simulation import BUILD, EXPORTER
+from simulation import BUILD, EXPORTER, Exporter
+from simulation.nvidia_devices import COLLECTORS, PRELOAD, NvidiaDevices
 from simulation.process import run
 
-from .measuring import interleaved_medians, report, seconds_taken, sweep_now
+from .measuring import interleaved_medians, megabytes, post, report, seconds_taken, sweep_now
 from .testbed import MODERN_AGENTS, Testbed
 
 _PORT_COUNTERS, _PORT_COUNTERS_EXTENDED = 0x12, 0x1D
@@ -45,6 +48,30 @@ def _race_sweeps(bed: Testbed, runs: int, preload: Sequence[Path]) -> dict[str, 
     })
     exporter.stop()
     return times
+
+
+def beside_nvidia(bed: Testbed, runs: int) -> None:
+    """Each exporter rests during the other's turn, as they share the simulator."""
+    steering = NvidiaDevices(bed.fabric).steering
+
+    def start(*flags: str) -> Exporter:
+        exporter = bed.exporter(*flags, preload=[PRELOAD], environment=steering)
+        post(exporter, "pause")
+        return exporter
+
+    def turn(exporter: Exporter) -> float:
+        post(exporter, "resume")
+        time.sleep(3)  # Lets its collectors get under way.
+        seconds = sweep_now(exporter)
+        post(exporter, "pause")
+        return seconds
+
+    exporters = {"without": start(), "with": start(*COLLECTORS)}
+    times = interleaved_medians(runs, {name: partial(turn, e) for name, e in exporters.items()})
+    report("Sweep with NVIDIA's collectors / without", times["with"] / times["without"], "x")
+    for name, exporter in exporters.items():
+        report(f"Peak memory {name} them, early in a round", megabytes(exporter.pid, "VmHWM"), "MB")
+        exporter.stop()
 
 
 def one_shots(bed: Testbed, runs: int) -> None:

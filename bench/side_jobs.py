@@ -4,7 +4,7 @@ import time
 
 from simulation import Lab, wait_until
 
-from .measuring import median_of, report, seconds_taken
+from .measuring import cpu_seconds, median_of, report, seconds_taken
 from .testbed import Testbed
 
 
@@ -39,6 +39,14 @@ def sysfs(bed: Testbed, runs: int) -> None:
         flags = ("--mode=host", f"--path.sysfs={_sysfs_tree(bed.lab, devices)}")
         seconds = _time_once(bed.lab, runs, *flags)
         report(f"`once --mode=host`, {devices} adapters of 100 counters", seconds * 1e3, "ms")
+    rounds, interval = 100, 0.1
+    flags = ("--mode=host", f"--path.sysfs={_sysfs_tree(bed.lab, 9)}")
+    agent = bed.lab.exporter(None, *flags, f"--sysfs.interval={interval}s")
+    before = cpu_seconds(agent.pid)
+    time.sleep(rounds * interval)
+    seconds = (cpu_seconds(agent.pid) - before) / rounds
+    report("CPU of a host agent's round, 9 adapters of 100 counters", seconds * 1e3, "ms")
+    agent.stop()
 
 
 def _sysfs_tree(lab: Lab, devices: int) -> str:

@@ -3,7 +3,7 @@
 import random
 import struct
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from simulation import BUILD, Exporter, Lab, Topology, wait_until
@@ -59,12 +59,15 @@ class Testbed:
             self.opensm.stop()
             self._start_opensm(preload)
 
-    def exporter(self, *flags: str, preload: Sequence[Path] = ()) -> Exporter:
+    def exporter(
+        self, *flags: str, preload: Sequence[Path] = (), environment: Mapping[str, str] = {}
+    ) -> Exporter:
         """With default settings, but hardly sweeping unless asked to, unless the flags differ."""
         if not any(flag.startswith("--sweep.interval") for flag in flags):
             flags = (*flags, "--sweep.interval=4m", "--discovery.interval=1h")
         exporter = self.lab.exporter(
-            self.fabric, "--web.enable-lifecycle", *flags, preload=preload, wait=False
+            self.fabric, "--web.enable-lifecycle", *flags,
+            preload=preload, environment=environment, wait=False,
         )
         exporter.wait_until_ready(PATIENCE)
         return exporter
