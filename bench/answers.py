@@ -41,8 +41,9 @@ def answers(bed: Testbed, runs: int) -> None:
         ])
         sweep_now(exporter)
         _time_daemon(exporter, runs)
-        for name, flags in (("", []), (" with a CSV plan", [f"--fabric.expected-topology={plan}"])):
-            report(f"`check`{name}", seconds_taken(partial(_check, bed, *flags)), "s")
+        report("`check`", seconds_taken(lambda: _check(bed)), "s")
+        planned = partial(_check, bed, f"--fabric.expected-topology={plan}")
+        report("`check` with a CSV plan", seconds_taken(planned), "s")
     exporter.stop()
     bed.run_in_batches([
         command
@@ -79,5 +80,5 @@ def _write_plan(bed: Testbed) -> Path:
 def _check(bed: Testbed, *flags: str) -> None:
     settings = [f"{name}={value}" for name, value in bed.fabric.environment().items()]
     finds_faults = '"$@" >/dev/null; test $? -eq 2'
-    run(["sh", "-c", finds_faults, "sh", "env", *settings, EXPORTER, "check", *flags],
-        bed.lab.directory)
+    command = ["env", *settings, str(EXPORTER), "check", *flags]
+    run(["sh", "-c", finds_faults, "sh", *command], bed.lab.directory)

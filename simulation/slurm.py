@@ -52,7 +52,8 @@ class Slurm(Process):
         }
         if run(["hostname"], directory, as_localhost).stdout != "localhost\n":
             raise RuntimeError("libnss_wrapper.so has no effect: run scripts/prepare test")
-        server = SLURM / "usr/sbin/slurmctld-wlm"
+        server = directory / "slurmctld"  # Its plugins check that it has this name.
+        server.symlink_to(SLURM / "usr/sbin/slurmctld-wlm")
         super().__init__([server, "-D", "-c"], directory, self.environment | as_localhost)
 
     def wait_until_ready(self) -> None:

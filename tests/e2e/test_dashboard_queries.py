@@ -109,6 +109,9 @@ def answers():
         fabric.add(noisy, PortRcvErrors=50)
         twin.set(chosen, "PortVLXmitWaitCounters", PortVLXmitWaitCounters0=5)
         host.set_counters(5)
+        # A first answer with only the link between switches would have no host column.
+        for series in "link:infiniband_verdict:info", "link:infiniband_fault:info":
+            prometheus.wait_for(series + '{host!=""}')
 
         guid = chosen.labels["guid"]
         chosen_values = {"fabric": "simulated", "job": "infiniband", "instance": ".+"}
