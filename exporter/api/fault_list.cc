@@ -135,27 +135,22 @@ std::string faults_csv(const std::vector<FaultRow>& rows) {
   return text;
 }
 
-ApiJson faults_json(const std::vector<FaultRow>& rows) {
-  ApiJson list = ApiJson::array();
-  for (const FaultRow& row : rows) {
-    ApiJson faults = ApiJson::array();
-    if (row.history == nullptr) {
-      faults.push_back({{"fault", row.fault}, {"since", row.since}, {"detail", row.detail}});
-    } else {
-      for (const auto& [fault, since, detail] : row.history->faults())
-        faults.push_back({{"fault", spec_of(fault).name}, {"since", since}, {"detail", detail}});
-    }
-    list.push_back(
-        {{"fault", row.fault},
-         {"faults", std::move(faults)},
-         {"end", named_end_json(row.ends[0])},
-         {"far_end", named_end_json(row.ends[1])},
-         {"host", row.host},
-         {"serial_number", row.serial_number},
-         {"action", row.action},
-         {"events", row.history != nullptr ? link_events_json(*row.history) : ApiJson::array()}});
+ApiJson fault_json(const FaultRow& row) {
+  ApiJson faults = ApiJson::array();
+  if (row.history == nullptr) {
+    faults.push_back({{"fault", row.fault}, {"since", row.since}, {"detail", row.detail}});
+  } else {
+    for (const auto& [fault, since, detail] : row.history->faults())
+      faults.push_back({{"fault", spec_of(fault).name}, {"since", since}, {"detail", detail}});
   }
-  return list;
+  return {{"fault", row.fault},
+          {"faults", std::move(faults)},
+          {"end", named_end_json(row.ends[0])},
+          {"far_end", named_end_json(row.ends[1])},
+          {"host", row.host},
+          {"serial_number", row.serial_number},
+          {"action", row.action},
+          {"events", row.history != nullptr ? link_events_json(*row.history) : ApiJson::array()}};
 }
 
 }  // namespace ibfabric

@@ -40,6 +40,6 @@ using LinkFilter = std::function<bool(const PortLabels&)>;
 std::vector<FaultRow> list_faults(const FabricSnapshot& snapshot, const LinkFilter& is_wanted);
 
 std::string faults_csv(const std::vector<FaultRow>& rows);
-ApiJson faults_json(const std::vector<FaultRow>& rows);
+ApiJson fault_json(const FaultRow& row);
 
 }  // namespace ibfabric

@@ -59,6 +59,19 @@ std::string harm_to_jobs(const LinkVerdict& link, const Topology& topology) {
                      end.text(), far_end.text());
 }
 
+// Row by row, since one tree of a fabric whose every link is faulty would double the memory.
+void write_faults_json(const FabricSnapshot& snapshot, const std::vector<FaultRow>& rows,
+                       const Output& output) {
+  const ExpectedTopology* plan = snapshot.findings->plan();
+  output(fmt::format(R"({{"time":{},"plan_problems":{},"faults":[)", snapshot.time,
+                     json_text(plan != nullptr ? plan->problems : std::vector<std::string>())));
+  for (const FaultRow& row : rows) {
+    if (&row != rows.data()) output(",");
+    output(json_text(fault_json(row)));
+  }
+  output("]}\n");
+}
+
 }  // namespace
 
 HttpResponse serve_faults(const HttpRequest& request,
@@ -68,14 +81,14 @@ HttpResponse serve_faults(const HttpRequest& request,
   if (format != "json" && format != "csv") throw BadRequest("format must be json or csv");
   const FabricSnapshot& snapshot = *fabric->snapshot;
   if (auto refusal = refuse_old_verdict(snapshot.stats)) return *refusal;
-  const std::vector<FaultRow> rows =
+  std::vector<FaultRow> rows =
       list_faults(snapshot, links_of_hosts(request.parameter("host"), *snapshot.topology));
   if (format == "json") {
-    const ExpectedTopology* plan = snapshot.findings->plan();
-    return json_response(
-        {{"time", snapshot.time},
-         {"faults", faults_json(rows)},
-         {"plan_problems", plan != nullptr ? plan->problems : std::vector<std::string>()}});
+    HttpResponse response = api_response(kJsonContentType);
+    response.stream = [held = fabric->snapshot, list = std::move(rows)](const Output& output) {
+      write_faults_json(*held, list, output);
+    };
+    return response;
   }
   HttpResponse response = api_response("text/csv; charset=utf-8");
   response.headers.emplace_back("Content-Disposition", "attachment; filename=\"faults.csv\"");

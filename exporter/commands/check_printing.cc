@@ -86,12 +86,14 @@ std::string check_table(const CheckResult& result) {
 }
 
 std::string check_json(const CheckResult& result) {
+  ApiJson faults = ApiJson::array();
+  for (const FaultRow& row : result.faults) faults.push_back(fault_json(row));
   ApiJson notes = ApiJson::array();
   for (const auto& [kind, text] : result.notes) notes.push_back({{"kind", kind}, {"text", text}});
   const ApiJson json = {{"switches", result.switches},
                         {"adapters", result.adapters},
                         {"links", result.links},
-                        {"faults", faults_json(result.faults)},
+                        {"faults", std::move(faults)},
                         {"faults_elsewhere", result.faults_elsewhere},
                         {"notes", std::move(notes)}};
   // As ASCII, since JSON leaves some of a terminal's control characters unescaped otherwise.
