@@ -95,6 +95,7 @@ def test_without_a_port_the_daemon_serves_on_and_commands_fail_with_its_message(
     assert exporter.scrape().value("ibfabric_exporter_fabric_up") == 0
     assert exporter.get("/-/healthy").status == 200
     assert exporter.get("/-/ready").status == 503
+    exporter.wait_for_log('"problem"')
     entries = map(json.loads, exporter.log.splitlines())
     (problem,) = [entry["problem"] for entry in entries if "problem" in entry]
 

@@ -58,9 +58,9 @@ def test_a_sweep_can_be_asked_for_and_its_errors_are_logged(lab, fabric, topolog
     fabric.add(port, SymbolErrorCounter=5)
     assert post(exporter, "sweep").status == 200
     assert exporter.wait_for(ERRORS, 5, port).value(SWEEPS) == 2
-    assert (
+    exporter.wait_for_log(
         "event=errors counter=symbol_errors increase=5 node_name=leaf0001 "
-        f"guid={port.labels['guid']} port=1 remote_node_name=" in exporter.log
+        f"guid={port.labels['guid']} port=1 remote_node_name="
     )
 
 
@@ -104,7 +104,8 @@ def test_a_bad_reload_keeps_all_old_settings_and_says_why(lab, fabric, topology,
     settings.write_text(f"collector: {{port_counters: false}}\n{mistake}\n")
     response = post(exporter, "reload")
     assert response.status == 500
-    assert reason in response.text and reason in exporter.log
+    assert reason in response.text
+    exporter.wait_for_log(reason)
     metrics = exporter.wait_for_sweeps()
     assert (metrics.value(RELOADED), metrics.value(ERRORS, topology["leaf0001"][1])) == (0, 0)
 

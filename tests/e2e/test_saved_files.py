@@ -90,6 +90,7 @@ def test_bad_lines_of_a_name_map_are_logged_and_stop_nothing(lab, fabric, topolo
     file.write_text(f'{port.node.guid:#x} "two\n\nnonsense\n')
     exporter.popen.send_signal(signal.SIGHUP)
     exporter.wait_for(INFO, 1, port, node_name="two")
+    exporter.wait_for_log("reloaded the settings")
     assert skipped_lines(exporter.log, file) == [1, 2, 3]
     assert all(line.startswith("{") for line in exporter.log.splitlines() if str(file) in line)
 
@@ -115,7 +116,7 @@ def test_settings_saved_under_script_are_read_to_their_last_line(lab):
     file = lab.directory / "typescript"
     file.write_bytes(under_script("cat exporter.yaml", "mode: host\nlog:\n  format: json\n"))
     exporter = lab.exporter(None, f"--config.file={file}")
-    assert '"mode":"host"' in exporter.log
+    exporter.wait_for_log('"mode":"host"')
 
 
 def once_on_dump(lab, text):

@@ -101,7 +101,7 @@ def test_a_damaged_file_is_kept_and_totals_start_again(counted, port, damage):
     assert metrics.value(DISCARDED, store="fabric", reason="damaged") == 1
     assert metrics.value("ibfabric_exporter_state_bytes", store="fabric") > 16
     assert file.with_suffix(".state.damaged-1").read_bytes() == damaged
-    assert "fabric.state.damaged-1" in counted.log
+    counted.wait_for_log("fabric.state.damaged-1")
 
 
 def test_a_newer_exporters_file_ends_the_start(lab):
@@ -138,6 +138,7 @@ def test_a_directory_that_cannot_be_made_is_reported_once_and_used_when_it_can(l
     exporter = lab.exporter(None, "--mode=host", tree.flag, f"--state.directory={obstacle}/state")
     tree.set(43)
     assert exporter.wait_for(HOST_ERRORS, 3).value(WRITABLE, store="host") == 0
+    exporter.wait_for_log("totals cannot be saved")
     assert exporter.log.count("totals cannot be saved") == 1
 
     obstacle.unlink()

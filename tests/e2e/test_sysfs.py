@@ -169,6 +169,7 @@ def test_a_host_without_infiniband_is_logged_once(lab, tmp_path):
     name = "ibfabric_exporter_collector_duration_seconds"
     rounds = set()
     agent.wait_until(lambda: rounds.add(agent.scrape().value(name)) or len(rounds) > 3, "rounds")
+    agent.wait_for_log("no RDMA device")
     assert agent.log.count("no RDMA device") == 1
     assert agent.scrape().value("ibfabric_exporter_collector_success") == 1
 

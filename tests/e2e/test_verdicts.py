@@ -31,7 +31,7 @@ def test_a_fault_outlasts_a_restart_and_ends_with_a_repair_at_either_end(lab, fa
     assert post(exporter, "repaired", node=port.peer.node.name, port=1).status == 200
     metrics = exporter.wait_for(FAULT, None)
     assert metrics.value("infiniband_port_symbol_errors_total", port) == 500
-    assert "event=repaired" in exporter.log
+    exporter.wait_for_log("event=repaired")
 
 
 def test_old_errors_are_exported_logged_and_a_fault_after_their_clear(lab, fabric, topology):
@@ -44,7 +44,7 @@ def test_old_errors_are_exported_logged_and_a_fault_after_their_clear(lab, fabri
     assert len(metrics.samples(FAULT)) == metrics.value(FAULT, port, fault="old_errors") == 1
     assert metrics.value("infiniband_port_errors_found", port, counter="symbol_errors") == 65535
     for event in "errors_found", "errors_cleared":
-        assert f"event={event} counter=symbol_errors value=65535" in exporter.log
+        exporter.wait_for_log(f"event={event} counter=symbol_errors value=65535")
 
 
 def test_links_that_are_down_are_forgotten_by_port_or_by_host(lab, topology):
