@@ -292,13 +292,6 @@ void FabricJudge::judge_hosts(const FabricSnapshot& snapshot, Verdicts& verdicts
     if (const LinkIndex::Link* link = link_at(snapshot, verdict.labels.key))
       by_link[static_cast<std::size_t>(link - index_.links.data())] = &verdict;
   }
-  const auto worst_harm = [](const LinkVerdict* link) {
-    const auto harms = [](const LinkFault& each) { return spec_of(each.fault).harms_jobs; };
-    if (link == nullptr) return kFaults.size();
-    const auto found = std::ranges::find_if(link->history.faults(), harms);
-    return found == link->history.faults().end() ? kFaults.size()
-                                                 : static_cast<std::size_t>(found->fault);
-  };
   for (const LinkIndex::Machine& machine : index_.machines) {
     if (machine.node->is_switch() || machine.node->type == NodeType::kUnknown) continue;
     HostVerdict& host = verdicts.hosts.emplace_back(HostVerdict{machine.node});
@@ -310,7 +303,9 @@ void FabricJudge::judge_hosts(const FabricSnapshot& snapshot, Verdicts& verdicts
       } else {
         ++(link != nullptr && !link->history.faults().empty() ? host.faulty : host.healthy);
       }
-      if (worst_harm(link) < worst_harm(host.worst)) host.worst = link;
+      const auto harm = link != nullptr ? link->history.harm_to_jobs() : std::nullopt;
+      if (harm && (host.worst == nullptr || harm < host.worst->history.harm_to_jobs()))
+        host.worst = link;
     }
   }
 }

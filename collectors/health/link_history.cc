@@ -297,6 +297,13 @@ void LinkHistory::adopt(std::vector<LinkFault> found, const Standards& standards
   }
 }
 
+std::optional<Fault> LinkHistory::harm_to_jobs() const {
+  for (const LinkFault& each : faults_) {
+    if (spec_of(each.fault).harms_jobs) return each.fault;
+  }
+  return std::nullopt;
+}
+
 std::string LinkHistory::fault_names() const {
   std::string names;
   for (const LinkFault& fault : faults_)

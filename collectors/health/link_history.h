@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -81,6 +82,8 @@ class LinkHistory {
   // Worst first.
   const std::vector<LinkFault>& faults() const { return faults_; }
   bool has(Fault fault) const { return std::ranges::count(faults_, fault, &LinkFault::fault) != 0; }
+  // The worst of its faults that should keep new jobs off its host.
+  std::optional<Fault> harm_to_jobs() const;
   // "flapping,errors"
   std::string fault_names() const;
   // The drops and errors within their windows that are held against the link.

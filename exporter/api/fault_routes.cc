@@ -51,12 +51,10 @@ std::map<std::string_view, const Node*> switches_cutting_off(const FabricSnapsho
 }
 
 // It has no count or time, so that it stays the same while the fault does.
-std::string harm_to_jobs(const LinkVerdict& link, const Topology& topology) {
-  const auto harms = [](const LinkFault& each) { return spec_of(each.fault).harms_jobs; };
+std::string drain_reason(const LinkVerdict& link, const Topology& topology) {
   const auto [end, far_end] = ends_of(link.labels, topology);
-  return fmt::format("{}: {} to {}",
-                     spec_of(std::ranges::find_if(link.history.faults(), harms)->fault).name,
-                     end.text(), far_end.text());
+  return fmt::format("{}: {} to {}", spec_of(link.history.harm_to_jobs().value()).name, end.text(),
+                     far_end.text());
 }
 
 // Row by row, since one tree of a fabric whose every link is faulty would double the memory.
@@ -109,7 +107,7 @@ HttpResponse serve_drain(const HttpRequest& request,
     if (host.cut_off != 0 && switches.contains(name)) {
       reasons[name] = "unreachable: " + switches.at(name)->name;
     } else if (host.worst != nullptr) {
-      reasons[name] = harm_to_jobs(*host.worst, *snapshot.topology);
+      reasons[name] = drain_reason(*host.worst, *snapshot.topology);
     } else if (host.is_off()) {
       reasons[name] = "off: all of its links are down";
     }
