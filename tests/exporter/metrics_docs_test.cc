@@ -1,6 +1,8 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <set>
@@ -18,17 +20,15 @@ constexpr std::string_view kMetricsPreface = R"(# Metrics
 
 <!-- Generated from the MetricSpec tables: cmake --build build/release --target update_docs -->
 
-- Every `infiniband_port_*` and `infiniband_link_*` series has the labels `guid`, `port`,
-  `remote_guid` and `remote_port`, which the tables leave out. The last two are empty while the far
-  end is unknown.
-- GUIDs are node GUIDs, written `0x` and 16 lower-case hex digits.
-- Both ends of each link are exported. A counter that the hardware lacks has no series.
-- Counters are [totals](clearing.md) since the exporter first saw the port, and never fall.
-  `ibfabric_exporter once` prints the registers' own values instead.
+There is one section for each [collector](collectors.md). Both ends of each link are exported, and a
+counter that the hardware lacks has no series.
+
+- Every `infiniband_port_*` and `infiniband_link_*` series also has the labels `guid`, `port`,
+  `remote_guid` and `remote_port`. The last two are empty while the far end is unknown.
+- GUIDs are node GUIDs, written as `0x` and 16 lower-case hex digits.
+- Counters are [totals](clearing.md), which start at 0 when the exporter first sees the port.
 - A gauge that is "present while" something holds is 1 during that time, and otherwise absent.
-- Info metrics are 1, and have the type gauge in the text format.
-- The last column shows what `profile=compact` holds. [Scraping](scraping.md) covers that, shards,
-  timestamps and node names.
+- Info metrics are always 1, and have the type gauge in the text format.
 )";
 
 std::vector<MetricSpec> every_metric() {
@@ -41,39 +41,80 @@ std::vector<MetricSpec> every_metric() {
   return all;
 }
 
-std::string metric_row(const MetricSpec& spec) {
-  constexpr std::array kTypes = {"counter", "gauge", "info"};
-  constexpr std::array kInCompact = {"", "yes", "only"};
-  std::string labels;
-  for (const char c : spec.labels) labels += c == ',' ? "`, `" : std::string(1, c);
-  const Profiles profiles = is_own_metric(spec) ? Profiles::kBoth : spec.profiles;
-  return fmt::format("| `{}` | {} | {} | {} | {} |\n", spec.name,
-                     kTypes.at(static_cast<std::size_t>(spec.type)),
-                     labels.empty() ? "" : '`' + labels + '`', spec.help,
-                     kInCompact.at(static_cast<std::size_t>(profiles)));
+using Specs = std::vector<MetricSpec>;
+
+Specs those_of(Specs specs, const std::function<bool(const MetricSpec&)>& wanted) {
+  std::erase_if(specs, std::not_fn(wanted));
+  return specs;
 }
 
-std::string metrics_section(std::string_view title, std::string_view summary,
-                            const std::function<bool(const MetricSpec&)>& belongs) {
-  std::string text = fmt::format(
-      "\n## {}\n\n{}\n\n| Metric | Type | Labels | Meaning | Compact |\n|---|---|---|---|---|\n",
-      title, summary);
-  for (const MetricSpec& spec : every_metric()) {
-    if (belongs(spec)) text += metric_row(spec);
+std::string quoted_names(const Specs& specs) {
+  std::vector<std::string_view> names;
+  for (const MetricSpec& spec : specs) names.push_back(spec.name);
+  return fmt::format("`{}`", fmt::join(names, "`, `"));
+}
+
+std::string metrics_table(const Specs& specs) {
+  constexpr std::array kTypes = {"counter", "gauge", "info"};
+  std::string text = "\n| Metric | Type | Labels | Meaning |\n|---|---|---|---|\n";
+  for (const MetricSpec& spec : specs) {
+    const std::string labels =
+        spec.labels.empty() ? "" : fmt::format("`{}`", fmt::join(spec.label_names(), "`, `"));
+    text += fmt::format("| `{}` | {} | {} | {} |\n", spec.name,
+                        kTypes.at(static_cast<std::size_t>(spec.type)), labels, spec.help);
   }
   return text;
+}
+
+// Whether this is sysfs's copy of a counter that the fabric's collectors describe.
+bool repeats_a_port_counter(const MetricSpec& spec) {
+  constexpr std::string_view kPrefix = "infiniband_host_port_";
+  if (!spec.name.starts_with(kPrefix) || spec.labels != "device,port,guid") return false;
+  const std::string namesake = fmt::format("infiniband_port_{}", spec.name.substr(kPrefix.size()));
+  return std::ranges::any_of(every_metric(), [&](const MetricSpec& other) {
+    return other.name == namesake && other.help == spec.help;
+  });
+}
+
+std::string repeated_counters_note(const Specs& specs) {
+  const Specs repeated = those_of(specs, repeats_a_port_counter);
+  if (repeated.empty()) return "";
+  return fmt::format(
+      "\nThese counters have the labels `device`, `port` and `guid`, and mean the same as their\n"
+      "`infiniband_port_*` namesakes: {}.\n",
+      quoted_names(repeated));
+}
+
+std::string compact_profile_note(const Specs& specs) {
+  const auto in = [&](Profiles profiles) {
+    return those_of(specs, [&](const MetricSpec& spec) { return spec.profiles == profiles; });
+  };
+  const Specs both = in(Profiles::kBoth);
+  const Specs full = in(Profiles::kFull);
+  const Specs compact = in(Profiles::kCompact);
+  if (full.size() == specs.size()) return "";
+  std::string kept = "all of these";
+  if (full.size() > both.size()) {
+    kept = quoted_names(both);
+  } else if (!full.empty()) {
+    kept += " except " + quoted_names(full);
+  }
+  return fmt::format(
+      "\nThe [compact profile](scraping.md#choosing-what-to-scrape) has {}.{}\n", kept,
+      compact.empty() ? "" : fmt::format(" It alone has {}.", quoted_names(compact)));
 }
 
 TEST(MetricsDocs, ThePageIsUpToDate) {
   std::string page(kMetricsPreface);
   for (const CollectorId collector : all_collectors()) {
-    const std::string summary = fmt::format("Collects: {}. {} by default.", collector->summary,
-                                            collector->on_by_default ? "On" : "Off");
-    page += metrics_section(collector->name, summary,
-                            [&](const MetricSpec& spec) { return spec.collector == collector; });
+    const Specs specs = those_of(
+        every_metric(), [&](const MetricSpec& spec) { return spec.collector == collector; });
+    page += fmt::format("\n## {}\n", collector->name);
+    page += metrics_table(those_of(specs, std::not_fn(repeats_a_port_counter)));
+    page += repeated_counters_note(specs) + compact_profile_note(specs);
   }
-  page += metrics_section("The exporter itself", "These are in every shard and selection.",
-                          is_own_metric);
+  page += "\n## The exporter itself\n\nThese are in every scrape, whatever it selects.\n";
+  page += metrics_table(those_of(every_metric(), is_own_metric));
   expect_up_to_date("docs/metrics.md", page);
 }
 

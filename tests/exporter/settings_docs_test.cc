@@ -52,22 +52,19 @@ std::string example_settings_file(const std::vector<Setting>& table) {
   return text;
 }
 
+// Meanings and ranges are left to the example file and --help.
 std::string settings_markdown(const std::vector<Setting>& table) {
-  std::string text = "| Flag | Default | Meaning | Reloads |\n|---|---|---|---|\n";
+  std::string text =
+      "This is each setting's flag with its default, if it has one.\n"
+      "[config/exporter.yaml](../config/exporter.yaml) and `--help` give their meanings and "
+      "ranges.\n\n```\n";
   for (const Setting& setting : table) {
-    const Binding& binding = setting.binding;
-    std::string flag = binding.shape == Binding::Shape::kSwitch
-                           ? fmt::format("--[no-]{}", setting.name)
-                           : fmt::format("--{}={}", setting.name, binding.type);
-    for (std::size_t at = 0; (at = flag.find('|', at)) != std::string::npos; at += 2) {
-      flag.insert(at, "\\");
-    }
-    const std::string value = fmt::format("{}", fmt::join(binding.get(), ", "));
-    text +=
-        fmt::format("| `{}` | {} | {} | {} |\n", flag, value.empty() ? "none" : '`' + value + '`',
-                    describe(setting), setting.change == Change::kOnReload ? "yes" : "no");
+    const std::string value = fmt::format("{}", fmt::join(setting.binding.get(), ","));
+    const std::string flag = fmt::format("--{}{}{}", setting.name, value.empty() ? "" : "=", value);
+    text += setting.change == Change::kOnRestart ? fmt::format("{:54} (needs restart)\n", flag)
+                                                 : flag + '\n';
   }
-  return text;
+  return text + "```\n";
 }
 
 TEST(SettingsDocs, TheExampleFileShowsEveryKeyAtItsDefault) {
