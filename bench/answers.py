@@ -5,7 +5,6 @@ from pathlib import Path
 
 from simulation import EXPORTER, Exporter
 from simulation.fabric import set_commands
-from simulation.process import run
 
 from .measuring import (
     PATIENCE,
@@ -41,9 +40,9 @@ def answers(bed: Testbed, runs: int) -> None:
         ])
         sweep_now(exporter)
         _time_daemon(exporter, runs)
-        report("`check`", seconds_taken(lambda: _check(bed)), "s")
-        planned = partial(_check, bed, f"--fabric.expected-topology={plan}")
-        report("`check` with a CSV plan", seconds_taken(planned), "s")
+        check = partial(bed.time_command, EXPORTER, "check", statuses=(2,))
+        report("`check`", check(), "s")
+        report("`check` with a CSV plan", check(f"--fabric.expected-topology={plan}"), "s")
     exporter.stop()
     bed.run_in_batches([
         command
@@ -75,10 +74,3 @@ def _write_plan(bed: Testbed) -> Path:
     plan = bed.lab.directory / "plan.csv"
     plan.write_text("\n".join(rows))
     return plan
-
-
-def _check(bed: Testbed, *flags: str) -> None:
-    settings = [f"{name}={value}" for name, value in bed.fabric.environment().items()]
-    finds_faults = '"$@" >/dev/null; test $? -eq 2'
-    command = ["env", *settings, str(EXPORTER), "check", *flags]
-    run(["sh", "-c", finds_faults, "sh", *command], bed.lab.directory)

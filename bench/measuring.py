@@ -6,6 +6,7 @@ import socket
 import statistics
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from simulation import Exporter, Metrics, fetch, wait_until
@@ -52,10 +53,15 @@ def download(port: int, path: str, headers: Mapping[str, str] = PROMETHEUS_HEADE
     return size
 
 
-def own_metric(exporter: Exporter, name: str) -> float:
+def scrape_at_once(exporter: Exporter, scrapers: int) -> None:
+    with ThreadPoolExecutor(scrapers) as pool:
+        list(pool.map(lambda _: download(exporter.port, "/metrics"), range(scrapers)))
+
+
+def own_metric(exporter: Exporter, name: str, **labels: str) -> float:
     """Asks for no fabric series, so that looking costs nothing."""
     metrics = Metrics(exporter.get("/metrics?collect[]=sysfs").text)
-    return metrics.value(f"ibfabric_exporter_{name}") or 0
+    return metrics.value(f"ibfabric_exporter_{name}", **labels) or 0
 
 
 def post(exporter: Exporter, action: str) -> None:

@@ -9,7 +9,7 @@ from simulation import BUILD, EXPORTER, Exporter
 from simulation.nvidia_devices import COLLECTORS, PRELOAD, NvidiaDevices
 from simulation.process import run
 
-from .measuring import interleaved_medians, megabytes, post, report, seconds_taken, sweep_now
+from .measuring import interleaved_medians, megabytes, post, report, sweep_now
 from .testbed import MODERN_AGENTS, Testbed
 
 _PORT_COUNTERS, _PORT_COUNTERS_EXTENDED = 0x12, 0x1D
@@ -77,25 +77,14 @@ def beside_nvidia(bed: Testbed, runs: int) -> None:
 def one_shots(bed: Testbed, runs: int) -> None:
     """On plain ibsim, which is ibqueryerrors' best case: it waits for each reply."""
     bed.add_traffic()
-    times = _race_one_shots(bed, runs)
+    query = ("ibqueryerrors", "--data", "--verbose", "--skip-sl")
+    times = interleaved_medians(runs, {
+        "once": lambda: bed.time_command(EXPORTER, "once"),
+        "check": lambda: bed.time_command(EXPORTER, "check", statuses=(0, 2)),
+        # It ends with status 1 when it finds a counter above its threshold.
+        "ibqueryerrors": lambda: bed.time_command(*query, statuses=(0, 1)),
+    })
     for name, seconds in times.items():
         report(f"`{name}`", seconds, "s")
     for name in ("once", "check"):
         report(f"ibqueryerrors / {name}", times["ibqueryerrors"] / times[name], "x")
-
-
-def _race_one_shots(bed: Testbed, runs: int) -> dict[str, float]:
-    settings = [f"{name}={value}" for name, value in bed.fabric.environment().items()]
-
-    def timed(*command: str | Path, worst_status: int = 0) -> float:
-        script = f'"$@" >/dev/null; test $? -le {worst_status}'
-        quiet: list[str | Path] = ["sh", "-c", script, "sh", "env", *settings, *command]
-        return seconds_taken(lambda: run(quiet, bed.lab.directory))
-
-    # ibqueryerrors ends with status 1 when it finds a counter above its threshold.
-    query = ("ibqueryerrors", "--data", "--verbose", "--skip-sl")
-    return interleaved_medians(runs, {
-        "once": lambda: timed(EXPORTER, "once"),
-        "check": lambda: timed(EXPORTER, "check", worst_status=2),
-        "ibqueryerrors": lambda: timed(*query, worst_status=1),
-    })

@@ -1,9 +1,8 @@
-"""What the daemon costs while it is scraped: time, CPU and memory."""
+"""What the daemon costs in time and CPU while it is scraped."""
 
 import socket
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 from simulation import Exporter
 
@@ -17,6 +16,7 @@ from .measuring import (
     megabytes,
     own_metric,
     report,
+    scrape_at_once,
     seconds_taken,
     sweep_now,
 )
@@ -47,8 +47,7 @@ def _cpu_of_first_scrapes(exporter: Exporter, scrapers: int) -> float:
     while own_metric(exporter, "discoveries_total") == 0:
         sweep_now(exporter)
     before = cpu_seconds(exporter.pid)
-    with ThreadPoolExecutor(scrapers) as pool:
-        list(pool.map(lambda _: download(exporter.port, "/metrics"), range(scrapers)))
+    scrape_at_once(exporter, scrapers)
     return cpu_seconds(exporter.pid) - before
 
 
@@ -70,11 +69,6 @@ def _exporter_with_traffic(bed: Testbed, *flags: str) -> Exporter:
 
 def scrapes(bed: Testbed, runs: int) -> None:
     exporter = _exporter_with_traffic(bed)
-    for _ in range(runs):
-        with ThreadPoolExecutor(10) as pool:
-            list(pool.map(lambda _: download(exporter.port, "/metrics"), range(10)))
-        sweep_now(exporter)
-
     body = exporter.get("/metrics", PROMETHEUS_HEADERS).body
     baseline = _serve_from_memory(body, runs)
     times = interleaved_medians(runs, {
@@ -90,7 +84,6 @@ def scrapes(bed: Testbed, runs: int) -> None:
     report("Plain body", download(exporter.port, "/metrics", {}) / 1e6, "MB")
     state = exporter.state_directory / "fabric.state"
     report("State written a sweep", state.stat().st_size / 1e6, "MB")
-    report("Peak memory, with ten scrapers", megabytes(exporter.pid, "VmHWM"), "MB")
     _time_api(exporter)
     report("Shutdown", seconds_taken(exporter.stop), "s")
     exporter.start()
@@ -122,16 +115,4 @@ def each_second(bed: Testbed, runs: int) -> None:
     report("Sweeps in a minute at 1 s", own_metric(exporter, "sweeps_total") - before)
     report("Sweeps skipped", own_metric(exporter, "sweeps_skipped_total"))
     report("Peak memory at 1 s", megabytes(exporter.pid, "VmHWM"), "MB")
-    exporter.stop()
-
-
-def flat_memory(bed: Testbed, runs: int) -> None:
-    exporter = bed.exporter("--sweep.interval=50ms", "--discovery.interval=1s")
-    for sweeps in (100, 1100):
-        while own_metric(exporter, "sweeps_total") < sweeps:
-            download(exporter.port, "/metrics")
-            time.sleep(0.25)
-        discoveries = own_metric(exporter, "discoveries_total")
-        report(f"Memory after {sweeps} sweeps and {discoveries} discoveries",
-               megabytes(exporter.pid, "VmRSS"), "MB")
     exporter.stop()

@@ -2,12 +2,14 @@
 
 import random
 import struct
+import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 
 from simulation import BUILD, Exporter, Lab, Topology, wait_until
 from simulation.fabric import set_commands
+from simulation.process import tethered
 
 from .measuring import PATIENCE, cpu_seconds
 
@@ -71,6 +73,17 @@ class Testbed:
         )
         exporter.wait_until_ready(PATIENCE)
         return exporter
+
+    def time_command(self, *command: str | Path, statuses: Container[int] = (0,)) -> float:
+        """As a client of the fabric. Its output is thrown away, so that only it is timed."""
+        start = time.perf_counter()
+        result = subprocess.run(
+            tethered(command, self.fabric.environment()), cwd=self.lab.directory,
+            stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=False,
+        )
+        if result.returncode not in statuses:
+            raise RuntimeError(f"{command} ended with {result.returncode}: {result.stderr}")
+        return time.perf_counter() - start
 
     def add_traffic(self) -> None:
         """Raises every port's traffic and wait counters, each by an amount of its own."""

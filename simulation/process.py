@@ -14,7 +14,7 @@ T = TypeVar("T")
 Command = Sequence[str | Path]
 
 
-def _tethered(command: Command, environment: Mapping[str, str]) -> list[str | Path]:
+def tethered(command: Command, environment: Mapping[str, str]) -> list[str | Path]:
     """The kernel kills the command when the thread that started it ends, even by SIGKILL."""
     assignments = [f"{name}={value}" for name, value in environment.items()]
     # The diagnostic tools live in /usr/sbin, which is not on an ordinary user's path.
@@ -26,7 +26,7 @@ def run(
     command: Command, directory: Path, environment: Mapping[str, str] = {}, check: bool = True
 ) -> subprocess.CompletedProcess[str]:
     result = subprocess.run(
-        _tethered(command, environment),
+        tethered(command, environment),
         cwd=directory,
         stdin=subprocess.DEVNULL,
         capture_output=True,
@@ -53,7 +53,7 @@ class Process:
         self.log_file = directory / "output.log"
         with self.log_file.open("wb") as log:
             self.popen = subprocess.Popen(
-                _tethered(command, environment),
+                tethered(command, environment),
                 bufsize=0,
                 cwd=directory,
                 stdin=subprocess.PIPE,
