@@ -17,8 +17,9 @@ const Account kBlankAccount;
 template <class Visit>
 void for_each_register(const BankReading& reading, Features features, Visit visit) {
   const auto table = counter_table();
+  const bool is_wide = row_of(reading.bank).is_wide;
   for (const CounterId counter : counters_in(reading.bank)) {
-    const WireField& field = field_in(table[counter], reading.bank);
+    const WireField& field = is_wide ? table[counter].wide : table[counter].narrow;
     if (field.exists_with(features)) visit(counter, table[counter], reading.mad.get(field.bits));
   }
 }
@@ -43,6 +44,26 @@ RegisterChange count_reading(RunningTotal& reg, bool& suspect, std::uint64_t raw
 }
 
 }  // namespace
+
+const PortLedger::Extras& PortLedger::extras() const {
+  static const Extras none;
+  return extras_ ? *extras_ : none;
+}
+
+PortLedger::Extras& PortLedger::own_extras() {
+  if (!extras_) extras_ = std::make_unique<Extras>();
+  return *extras_;
+}
+
+Instant PortLedger::read_time(Bank bank) const {
+  const auto index = static_cast<std::size_t>(bank);
+  return index < kMainBankCount ? read_at_[index] : extras().read_at[index - kMainBankCount];
+}
+
+void PortLedger::set_read_time(Bank bank, Instant time) {
+  const auto index = static_cast<std::size_t>(bank);
+  (index < kMainBankCount ? read_at_[index] : own_extras().read_at[index - kMainBankCount]) = time;
+}
 
 void PortLedger::set_features(Features features) {
   const Features changed = features ^ std::exchange(features_, features);
@@ -139,7 +160,7 @@ void PortLedger::record(const BankReading& reading, const LinkStatus& link, bool
   });
   if (is_baseline) credit_baseline(reading.bank);
   baselined_ |= bit_of(reading.bank);
-  read_at_[static_cast<std::size_t>(reading.bank)] = reading.time;
+  set_read_time(reading.bank, reading.time);
 }
 
 void PortLedger::record_twin_health(Account& account, bool rose, bool is_baseline,
@@ -171,7 +192,8 @@ void PortLedger::record_twin_health(Account& account, bool rose, bool is_baselin
 void PortLedger::record(const ForeignTotals& totals, const LinkStatus& link,
                         std::vector<RegisterChange>& changes) {
   set_features(feature::kForeignTotals);
-  const bool new_epoch = std::exchange(foreign_epoch_, totals.epoch) != totals.epoch;
+  std::uint32_t& known = own_extras().foreign_counters;
+  const bool new_epoch = std::exchange(own_extras().foreign_epoch, totals.epoch) != totals.epoch;
   const bool continues =
       has_baseline(Bank::kExtended) && (!new_epoch || totals.epoch_starts_at_zero);
   const auto table = counter_table();
@@ -192,7 +214,7 @@ void PortLedger::record(const ForeignTotals& totals, const LinkStatus& link,
     RunningTotal& reg = find_or_add(id).wide;
     if (new_epoch) reg.rebase(0);
     note_found(id, raw);
-    if (!continues || raw <= reg.last || (!new_epoch && (foreign_counters_ >> id & 1U) == 0) ||
+    if (!continues || raw <= reg.last || (!new_epoch && (known >> id & 1U) == 0) ||
         (untimely && table[id].is_stamped())) {
       reg.rebase(raw);
       continue;
@@ -208,7 +230,7 @@ void PortLedger::record(const ForeignTotals& totals, const LinkStatus& link,
     changes.push_back(change);
     if (!untimely) (is_traffic ? traffic_moved : wait_moved) = true;
   }
-  foreign_counters_ = new_epoch ? present : foreign_counters_ | present;
+  known = new_epoch ? present : known | present;
   baselined_ |= bit_of(Bank::kExtended);
   if (traffic_moved) advance_stamp(stamps_.traffic, totals.read_time);
   if (wait_moved) advance_stamp(stamps_.wait, totals.wait_read_time);
@@ -263,7 +285,7 @@ void PortLedger::credit_baseline(Bank bank) {
 
 void PortLedger::withdraw_unserved(Withdraw which) {
   if (which == Withdraw::kAll) baselined_ = served_baselines_;
-  if (which == Withdraw::kAll && !has_served_) clears_.clear();
+  if (which == Withdraw::kAll && !has_served_ && extras_) extras_->clears.clear();
   for (Account& account : accounts_) {
     if (which != Withdraw::kAll && !counter_table()[account.counter].is_stamped()) continue;
     account.narrow.total = std::min(account.narrow.total, account.served);
@@ -279,9 +301,9 @@ bool PortLedger::mark_served() {
 }
 
 RegisterPast& PortLedger::past_of(CounterId counter) {
-  const auto past = std::ranges::lower_bound(clears_, counter, {}, &RegisterPast::counter);
-  return past != clears_.end() && past->counter == counter ? *past
-                                                           : *clears_.insert(past, {counter});
+  std::vector<RegisterPast>& all = own_extras().clears;
+  const auto past = std::ranges::lower_bound(all, counter, {}, &RegisterPast::counter);
+  return past != all.end() && past->counter == counter ? *past : *all.insert(past, {counter});
 }
 
 void PortLedger::note_found(CounterId counter, std::uint64_t raw) {
@@ -301,7 +323,7 @@ void PortLedger::count_clear(const RegisterChange& fall, Clearer clearer, Instan
 }
 
 CounterSet PortLedger::counters() const {
-  if (features_ == feature::kForeignTotals) return {foreign_counters_};
+  if (features_ == feature::kForeignTotals) return {extras().foreign_counters};
   CounterSet set;
   const auto table = counter_table();
   for (std::size_t index = 0; index < kBankCount; ++index) {

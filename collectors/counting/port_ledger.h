@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
+#include <bit>
+#include <memory>
 #include <vector>
 
 #include "collectors/counting/counter_table.h"
@@ -115,13 +116,13 @@ class PortLedger {
   void count_clear(const RegisterChange& fall, Clearer clearer, Instant now);
 
   bool has_baseline(Bank bank) const { return (baselined_ & bit_of(bank)) != 0; }
-  Instant read_time(Bank bank) const { return read_at_[static_cast<std::size_t>(bank)]; }
+  Instant read_time(Bank bank) const;
   const ReadStamps& stamps() const { return stamps_; }
   CounterSet counters() const;
   // Counters that are zero in every respect have none.
   const std::vector<Account>& accounts() const { return accounts_; }
   const Account* find(CounterId counter) const;
-  const std::vector<RegisterPast>& clears() const { return clears_; }
+  const std::vector<RegisterPast>& clears() const { return extras().clears; }
   // How many events the counters that a bank explains have had. Nothing if they have always been 0.
   std::optional<std::uint64_t> events_explained_by(Bank bank) const;
   // Whether the narrow register is all that counts this.
@@ -137,6 +138,19 @@ class PortLedger {
   std::uint16_t visitors = 0;  // Tasks that hold a reference to it.
 
  private:
+  static constexpr std::size_t kMainBankCount = std::popcount(kMainBanks);
+
+  // What most ports never need, and so do not pay memory for.
+  struct Extras {
+    std::array<Instant, kBankCount - kMainBankCount> read_at{};  // Of the optional banks.
+    std::vector<RegisterPast> clears;
+    std::uint32_t foreign_counters = 0;
+    std::uint64_t foreign_epoch = 0;
+  };
+
+  const Extras& extras() const;
+  Extras& own_extras();
+  void set_read_time(Bank bank, Instant time);
   Account& find_or_add(CounterId counter);
   void restart(BankSet banks);
   RegisterPast& past_of(CounterId counter);
@@ -148,12 +162,10 @@ class PortLedger {
   BankSet baselined_ = 0;
   BankSet served_baselines_ = 0;
   bool has_served_ = false;
-  std::uint32_t foreign_counters_ = 0;
-  std::uint64_t foreign_epoch_ = 0;
-  std::array<Instant, kBankCount> read_at_{};
+  std::array<Instant, kMainBankCount> read_at_{};
   ReadStamps stamps_;
   std::vector<Account> accounts_;  // In order of counter.
-  std::vector<RegisterPast> clears_;
+  std::unique_ptr<Extras> extras_;
 };
 
 }  // namespace ibfabric

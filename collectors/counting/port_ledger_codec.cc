@@ -56,8 +56,8 @@ SavedNames::SavedNames(const Message& in) {
 
 void PortLedger::encode(MessageWriter& out, const Moment& time) const {
   out.number(3, features_);
-  out.number(4, foreign_counters_);
-  out.number(5, foreign_epoch_);
+  out.number(4, extras().foreign_counters);
+  out.number(5, extras().foreign_epoch);
   for (Tag tag = kFirstStampTag; const auto member : kStampMembers) {
     if (stamps_.*member != 0) out.signed_number(tag, time.wall - stamps_.*member);
     ++tag;
@@ -66,8 +66,8 @@ void PortLedger::encode(MessageWriter& out, const Moment& time) const {
     if (!has_baseline(static_cast<Bank>(bank))) continue;
     MessageWriter baseline(out, 11);
     baseline.required_number(1, bank);
-    baseline.number(
-        2, std::clamp(to_millis(time.instant - read_at_[bank]), UnixMillis{0}, kLatestUnixMillis));
+    baseline.number(2, std::clamp(to_millis(time.instant - read_time(static_cast<Bank>(bank))),
+                                  UnixMillis{0}, kLatestUnixMillis));
   }
   for (const Account& account : accounts_) {
     unsigned flags = 0;
@@ -79,7 +79,7 @@ void PortLedger::encode(MessageWriter& out, const Moment& time) const {
     entry.numbers(0, account.narrow.last, account.narrow.total, account.wide.last,
                   account.wide.total, flags);
   }
-  for (const RegisterPast& count : clears_)
+  for (const RegisterPast& count : clears())
     MessageWriter(out, 13).numbers(count.counter, count.by[0], count.by[1], count.found);
 }
 
@@ -88,9 +88,9 @@ PortLedger PortLedger::decode(const Message& in, const Moment& time, const Saved
   port.features_ = static_cast<Features>(in.number(3));
   for (std::uint64_t rest = in.number(4); rest != 0; rest &= rest - 1) {
     const auto id = look_up(names.counters, static_cast<std::uint64_t>(std::countr_zero(rest)));
-    if (id && *id < kMainCounters) port.foreign_counters_ |= 1U << *id;
+    if (id && *id < kMainCounters) port.own_extras().foreign_counters |= 1U << *id;
   }
-  port.foreign_epoch_ = in.number(5);
+  if (in.has(5)) port.own_extras().foreign_epoch = in.number(5);
   for (Tag tag = kFirstStampTag; const auto member : kStampMembers) {
     const UnixMillis age =
         std::clamp(in.signed_number(tag), time.wall - kLatestUnixMillis, time.wall);
@@ -100,8 +100,8 @@ PortLedger PortLedger::decode(const Message& in, const Moment& time, const Saved
     const std::optional<Bank> bank = look_up(names.banks, baseline.number(1));
     if (!bank) return;
     port.baselined_ |= bit_of(*bank);
-    port.read_at_[static_cast<std::size_t>(*bank)] =
-        time.instant - std::chrono::milliseconds(baseline.number(2, kLatestUnixMillis));
+    port.set_read_time(
+        *bank, time.instant - std::chrono::milliseconds(baseline.number(2, kLatestUnixMillis)));
   });
   in.for_each(12, [&](const Message& entry) {
     const std::optional<CounterId> counter = look_up(names.counters, entry.number(1));
@@ -115,10 +115,9 @@ PortLedger PortLedger::decode(const Message& in, const Moment& time, const Saved
   });
   in.for_each(13, [&](const Message& entry) {
     if (const std::optional<CounterId> counter = look_up(names.counters, entry.number(1))) {
-      port.clears_.push_back({*counter, entry.number(4), {entry.number(2), entry.number(3)}});
+      port.past_of(*counter) = {*counter, entry.number(4), {entry.number(2), entry.number(3)}};
     }
   });
-  std::ranges::sort(port.clears_, {}, &RegisterPast::counter);
   port.mark_served();
   return port;
 }
