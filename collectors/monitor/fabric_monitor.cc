@@ -45,9 +45,7 @@ std::optional<SweepResult> FabricMonitor::run_until(Instant limit) {
     if (sweep_ && sweep_->done()) {
       sweep_.reset();
       rounds_.sweep_ended();
-      SweepResult result = publish(ServedValues::kTotals);
-      result.state = state();
-      return result;
+      return publish(ServedValues::kTotals);
     }
     if (now >= limit) return std::nullopt;
     const Instant next_round = rounds_.advance(now, subnet_.is_connected() && has_seen_fabric_);

@@ -19,8 +19,6 @@ struct SweepResult {
   std::shared_ptr<const FabricSnapshot> snapshot;
   // Of each collector that is on.
   std::vector<std::shared_ptr<const Report>> reports;
-  // To be saved before the reports are served. Empty while there is nothing new to save.
-  std::string state;
   std::vector<FabricEvent> events;  // Since the last result.
 };
 
@@ -37,7 +35,7 @@ class FabricMonitor {
   // Only before the first run. Throws InputError, after which this monitor must not be used.
   void restore(std::string_view state);
 
-  // What a result's state would be now, for a clean stop. Empty before the first sweep.
+  // To be saved before a result's reports are served, and at a stop. Empty before the first sweep.
   std::string state();
 
   // Returns at `limit`, or earlier with a result. There is one result every sweep interval, also

@@ -10,6 +10,7 @@ constexpr std::chrono::milliseconds kControlsPollPeriod{100};
 
 Sweeper::Sweeper(Controls& controls, PublicationSlot& slot, Observer observer)
     : controls_(controls),
+      slot_(slot),
       observer_(std::move(observer)),
       desired_(controls.desired()),
       store_(desired_.settings->state_directory, "fabric"),
@@ -29,13 +30,14 @@ void Sweeper::run() {
     std::optional<SweepResult> result =
         poller_->run_until(steady_clock::now() + kControlsPollPeriod);
     if (!result) continue;
+    slot_.drop_idle_renderings();
     log_.update(*result->snapshot);
     observer_(*result);
     publisher_.submit({.reports = std::move(result->reports),
                        .snapshot = std::move(result->snapshot),
                        .options = desired_.settings->exposition,
                        .paused = desired_.paused},
-                      std::move(result->state));
+                      poller_->monitor().state());
   }
   // Save once more: what was in registers cleared since the last sweep exists only in memory.
   publisher_.finish(poller_->monitor().state());

@@ -32,6 +32,7 @@ class Sweeper {
   void follow(DesiredState desired);
 
   Controls& controls_;
+  PublicationSlot& slot_;
   Observer observer_;
   DesiredState desired_;
   StateStore store_;

@@ -25,8 +25,8 @@ using Rendering = std::vector<std::shared_ptr<const GzipPiece>>;
 // A publication and the renderings made of it.
 class PublicationSlot::Generation {
  public:
-  explicit Generation(Publication publication)
-      : publication_(std::make_shared<const Publication>(std::move(publication))) {}
+  explicit Generation(std::shared_ptr<const Publication> publication)
+      : publication_(std::move(publication)) {}
 
   std::shared_ptr<const Publication> publication() const {
     const std::scoped_lock lock(content_mutex_);
@@ -97,13 +97,24 @@ PublicationSlot::PublicationSlot(std::function<Instant()> clock) : clock_(std::m
 void PublicationSlot::publish(Publication publication) {
   auto previous = current();
   if (publication.paused && previous) publication.time = previous->publication()->time;
-  auto next = std::make_shared<Generation>(std::move(publication));
-  for (const Variant& variant : variants_in_demand()) next->render(variant);
+  const auto next =
+      std::make_shared<Generation>(std::make_shared<const Publication>(std::move(publication)));
   {
     const std::scoped_lock lock(mutex_);
-    current_ = std::move(next);
+    current_ = next;
   }
   retire(std::move(previous));
+  for (const Variant& variant : variants_in_demand()) next->render(variant);
+}
+
+void PublicationSlot::drop_idle_renderings() {
+  std::shared_ptr<Generation> idle;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (current_.use_count() != 1) return;
+    idle = std::exchange(current_, std::make_shared<Generation>(current_->publication()));
+  }
+  idle.reset();
   // The pieces are too small for malloc to map singly, so it would keep what they leave.
   malloc_trim(0);
 }

@@ -65,8 +65,11 @@ class PublicationSlot {
 
   explicit PublicationSlot(std::function<Instant()> clock = std::chrono::steady_clock::now);
 
-  // Compresses the variants in demand, then swaps. Until then, readers get the previous one.
+  // Swaps, and then compresses the variants in demand, so that two rounds' text is not held at
+  // once. A reader that comes meanwhile waits for its variant.
   void publish(Publication publication);
+  // Makes room for the next round, unless this one is being read. From any thread.
+  void drop_idle_renderings();
 
   // Null before the first publication.
   std::shared_ptr<const Publication> latest() const;

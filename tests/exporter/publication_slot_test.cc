@@ -132,21 +132,32 @@ TEST_F(Slot, TenScrapersAtOnceRenderOnce) {
   EXPECT_EQ(renderings, 1);
 }
 
-TEST_F(Slot, AScrapeDoesNotWaitForTheNextRendering) {
+TEST_F(Slot, FreesAPublicationBeforeItRendersTheNext) {
   slot.publish(noise(1));
-  const std::string first = unzipped();
-  std::latch rendering(1);
-  std::latch scraped(1);
-  const std::jthread publisher([&] {
-    slot.publish({{report_of([&](MetricSink&) {
-      rendering.count_down();
-      scraped.wait();
-    })}});
+  unzipped();
+  const std::weak_ptr<const Publication> first = slot.latest();
+  std::optional<bool> was_freed;
+  slot.publish({{report_of([&](MetricSink&) { was_freed = first.expired(); })}});
+  EXPECT_EQ(was_freed, true);
+}
+
+TEST_F(Slot, DropsRenderingsOnlyWhileNobodyReads) {
+  slot.drop_idle_renderings();
+  slot.publish(noise(1, 50'000));
+  const std::string text = unzipped();
+  std::string compressed;
+  GzipStream stream([&](std::string_view chunk) {
+    compressed += chunk;
+    if (compressed.size() > 100) slot.drop_idle_renderings();
   });
-  rendering.wait();
-  EXPECT_TRUE(unzipped() == first);
-  EXPECT_NE(unzipped({.format = Format::kOpenMetrics}), "");
-  scraped.count_down();
+  slot.read().write({}, stream);
+  EXPECT_EQ(renderings, 1);
+  stream.finish();
+  EXPECT_TRUE(gunzip(compressed) == text);
+
+  slot.drop_idle_renderings();
+  EXPECT_TRUE(unzipped() == text);
+  EXPECT_EQ(renderings, 2);
 }
 
 TEST_F(Slot, AFullCacheStillServes) {

@@ -19,7 +19,7 @@ void ModelExporter::kill() {
 }
 
 void ModelExporter::accept(SweepResult result) {
-  if (!result.state.empty()) state = result.state;
+  if (std::string saved = monitor_->state(); !saved.empty()) state = std::move(saved);
   events.insert(events.end(), result.events.begin(), result.events.end());
   latest_ = std::move(result);
   if (on_result) on_result(latest_);
