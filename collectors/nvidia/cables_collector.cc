@@ -1,11 +1,10 @@
 #include <fmt/format.h>
 
 #include "collectors/nvidia/complaints.h"
-#include "collectors/nvidia/conversation.h"
 #include "collectors/nvidia/optics.h"
+#include "collectors/nvidia/port_register_collector.h"
 #include "collectors/nvidia/readings_report.h"
 #include "collectors/nvidia/specs.h"
-#include "collectors/visiting_collector.h"
 
 namespace ibfabric {
 namespace nvidia {
@@ -54,17 +53,9 @@ struct CableReading {
   Module module;
 };
 
-Task<std::optional<Module>> read_module(Conversation& talk, unsigned local, bool microwatts,
-                                        const std::vector<Lane>& lanes) {
-  Task<Mad> asking =
-      microwatts ? talk.ask<Query::kModule>(local) : talk.ask<Query::kModuleInDbm>(local);
-  const Mad reply = co_await asking;
-  co_return decode_module(reply, microwatts ? Query::kModule : Query::kModuleInDbm, lanes);
-}
-
-class CablesCollector final : public VisitingCollector {
+class CablesCollector final : public PortRegisterCollector {
  public:
-  CablesCollector() : VisitingCollector(&kCablesCollector) {}
+  CablesCollector() : PortRegisterCollector(&kCablesCollector) {}
 
   void add_evidence(Evidence& evidence, const MonitorOptions& options) override {
     complaints_.add_to(evidence, options.reads_once);
@@ -114,43 +105,41 @@ class CablesCollector final : public VisitingCollector {
   };
 
   void forget_absent(const Topology& topology) override {
-    keep_present(chips_, topology);
+    PortRegisterCollector::forget_absent(topology);
     keep_present(ports_, topology);
     keep_present(serial_numbers_, topology);
   }
 
-  Task<bool> visit(const Visit& visit) override {
-    Chip& chip = chips_[visit.agent];
-    Conversation talk(visit.subnet, visit.agent);
-    const bool is_ready = co_await talk.greet_for_ports(chip);
-    const PortFeatures features = chip.features.value_or(PortFeatures{});
-    for (const PortKey port : visit.ports) {
-      const std::optional<unsigned> local = talk.local_port(chip, port);
-      if (is_ready && features.diagnostics && local) {
-        co_await read_port(visit, talk, port, *local, features.microwatts);
-      } else if (ports_.contains(port)) {
-        ports_[port].reading.reset();
-      }
-    }
-    co_return !talk.is_broken();
+  void note_unreadable(PortKey port) override {
+    if (ports_.contains(port)) ports_[port].reading.reset();
   }
 
-  Task<> read_port(const Visit& visit, Conversation& talk, PortKey port, unsigned local,
-                   bool microwatts) {
+  static Task<std::optional<Module>> read_module(const PortVisit& visit,
+                                                 const std::vector<Lane>& lanes) {
+    const bool microwatts = visit.features.microwatts;
+    Task<Mad> asking = microwatts ? visit.talk.ask<Query::kModule>(visit.local_port)
+                                  : visit.talk.ask<Query::kModuleInDbm>(visit.local_port);
+    const Mad reply = co_await asking;
+    co_return decode_module(reply, microwatts ? Query::kModule : Query::kModuleInDbm, lanes);
+  }
+
+  Task<> read_port(const PortVisit& visit) override {
+    const PortKey port = visit.port;
+    if (!visit.features.diagnostics) co_return note_unreadable(port);
     Cage& cage = ports_[port];
     if (cage.lanes.empty()) {
-      const Mad reply = co_await talk.ask<Query::kLanes>(local);
+      const Mad reply = co_await visit.talk.ask<Query::kLanes>(visit.local_port);
       cage.lanes = decode_lanes(reply).value_or(std::vector<Lane>());
     }
     const std::vector<Lane> lanes = cage.lanes;
     const auto judge = [&](const Module& judged) {
       return judge_optics(judged, visit.options.health.light_margin_percent, complaints_.has(port));
     };
-    std::optional<Module> module = co_await read_module(talk, local, microwatts, lanes);
-    // News is believed when a second reply says the same.
+    std::optional<Module> module = co_await read_module(visit, lanes);
+    // A new cable, or a change of verdict, counts only if a second reply confirms it.
     if (module &&
         (is_new_cable(port, *module) || judge(*module).empty() == complaints_.has(port))) {
-      const std::optional<Module> again = co_await read_module(talk, local, microwatts, lanes);
+      const std::optional<Module> again = co_await read_module(visit, lanes);
       if (!again || again->serial_number != module->serial_number) {
         module.reset();
       } else if (judge(*again).empty() != complaints_.has(port)) {
@@ -191,7 +180,6 @@ class CablesCollector final : public VisitingCollector {
                              .detail = fmt::format("{} replaces {}", serial_number, former)});
   }
 
-  std::map<PortKey, Chip> chips_;
   std::map<PortKey, Cage> ports_;
   SerialNumbers serial_numbers_;                    // The last one seen, also of an empty cage.
   std::shared_ptr<const SerialNumbers> published_;  // Null when out of date.

@@ -129,23 +129,24 @@ class ChassisCollector final : public VisitingCollector {
   Task<bool> visit(const Visit& visit) override {
     Chassis& chassis = nodes_[visit.agent.guid];
     Conversation talk(visit.subnet, visit.agent);
-    Chip chip;
-    const bool has_registers = co_await talk.greet(chip);
-    auto reading = std::make_shared<ChassisReading>();
-    if (has_registers) {
-      if (chassis.reading) *reading = {chassis.reading->identity, chassis.reading->sensors};
-      if (!reading->identity) {
-        const Mad reply = co_await talk.ask<Query::kChassisIdentity>();
-        reading->identity = decode_chassis_identity(reply);
-      }
-      co_await read_temperatures(talk, *reading);
+    Mad reply = co_await talk.ask<Query::kGeneralInfo>();
+    if (!decode_general_info(reply).value_or(GeneralInfo{}).has_registers) {
+      chassis.reading.reset();
+      co_return !talk.is_broken();
     }
-    if (has_registers && visit.agent.port == 0) {
+    auto reading = std::make_shared<ChassisReading>();
+    if (chassis.reading) *reading = {chassis.reading->identity, chassis.reading->sensors};
+    if (!reading->identity) {
+      reply = co_await talk.ask<Query::kChassisIdentity>();
+      reading->identity = decode_chassis_identity(reply);
+    }
+    co_await read_temperatures(talk, *reading);
+    if (visit.agent.port == 0) {
       co_await read_fans(talk, *reading);
-      const Mad reply = co_await talk.ask<Query::kSupplies>();
+      reply = co_await talk.ask<Query::kSupplies>();
       note_supplies(decode_supplies(reply).value_or(Supplies{}), chassis, *reading);
     }
-    chassis.reading = has_registers ? reading : nullptr;
+    chassis.reading = reading;
     co_return !talk.is_broken();
   }
 

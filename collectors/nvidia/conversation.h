@@ -1,19 +1,11 @@
 #pragma once
 
-#include <map>
 #include <optional>
 
 #include "fabric/nvidia/attributes.h"
 #include "fabric/subnet/subnet.h"
 
 namespace ibfabric::nvidia {
-
-// What holds until a device restarts.
-struct Chip {
-  GeneralInfo info;
-  std::optional<PortFeatures> features;
-  std::optional<std::map<PortNumber, unsigned>> local_ports;  // Of a switch.
-};
 
 // The requests of one visit. After the first that gets no answer, it sends no more.
 class Conversation {
@@ -26,13 +18,6 @@ class Conversation {
     return ask(kAttributeOf<kQuery>, index);
   }
   bool is_broken() const { return broken_; }
-
-  // Comes first. Returns whether the device's registers may be read.
-  Task<bool> greet(Chip& chip);
-  // The same, and makes sure of `features` and `local_ports`.
-  Task<bool> greet_for_ports(Chip& chip);
-  // The chip's own number for a port, if it has one.
-  std::optional<unsigned> local_port(const Chip& chip, PortKey port) const;
 
  private:
   Task<Mad> ask(const Attribute& attribute, unsigned index);

@@ -39,7 +39,8 @@ class GroupTotals {
 
  private:
   Counts totals_{};
-  // After a false reply, its clock may be too low and its counts too high, but never the reverse.
+  // The readings up to which increases have been counted. After a false reply, the clock may be too
+  // low and the counts too high, which loses some counts but invents none.
   GroupReading counted_;
   UnixMillis last_read_ = 0;
 };

@@ -3,11 +3,10 @@
 #include <cmath>
 
 #include "collectors/nvidia/complaints.h"
-#include "collectors/nvidia/conversation.h"
 #include "collectors/nvidia/group_totals.h"
+#include "collectors/nvidia/port_register_collector.h"
 #include "collectors/nvidia/readings_report.h"
 #include "collectors/nvidia/specs.h"
-#include "collectors/visiting_collector.h"
 #include "fabric/nvidia/phy.h"
 
 namespace ibfabric {
@@ -83,9 +82,9 @@ GroupReading as_group(const Retransmissions& read) {
   return {read.sent_codewords, {read.sent_codewords, read.resent_codewords}};
 }
 
-class PhyCollector final : public VisitingCollector {
+class PhyCollector final : public PortRegisterCollector {
  public:
-  PhyCollector() : VisitingCollector(&kPhyCollector) {}
+  PhyCollector() : PortRegisterCollector(&kPhyCollector) {}
 
   void add_evidence(Evidence& evidence, const MonitorOptions& options) override {
     complaints_.add_to(evidence, options.reads_once);
@@ -146,64 +145,50 @@ class PhyCollector final : public VisitingCollector {
   };
 
   void forget_absent(const Topology& topology) override {
-    keep_present(chips_, topology);
+    PortRegisterCollector::forget_absent(topology);
     keep_present(ports_, topology);
   }
 
-  Task<bool> visit(const Visit& visit) override {
-    Chip& chip = chips_[visit.agent];
-    Conversation talk(visit.subnet, visit.agent);
-    const bool is_ready = co_await talk.greet_for_ports(chip);
-    if (!is_ready) co_return !talk.is_broken();
-    const PortFeatures features = chip.features.value_or(PortFeatures{});
-    for (const PortKey port : visit.ports) {
-      const std::optional<unsigned> local = talk.local_port(chip, port);
-      if (!local) continue;
-      Phy& phy = ports_[port];
-      const bool is_link_known =
-          phy.link_read && visit.subnet.now() < *phy.link_read + kLinkRefresh;
-      if (features.diagnostics && !is_link_known) co_await read_link(visit, talk, port, *local);
-      if (features.bit_counters) co_await read_bits(visit, talk, port, *local, features);
-      if (features.bit_counters && phy.retransmits)
-        co_await read_codewords(visit, talk, phy, *local);
-    }
-    co_return !talk.is_broken();
+  Task<> read_port(const PortVisit& visit) override {
+    Phy& phy = ports_[visit.port];
+    const bool is_link_known = phy.link_read && visit.subnet.now() < *phy.link_read + kLinkRefresh;
+    if (visit.features.diagnostics && !is_link_known) co_await read_link(visit, phy);
+    if (!visit.features.bit_counters) co_return;
+    co_await read_bits(visit, phy);
+    if (phy.retransmits) co_await read_codewords(visit, phy);
   }
 
-  Task<> read_link(const Visit& visit, Conversation& talk, PortKey port, unsigned local) {
-    const Mad mode = co_await talk.ask<Query::kLinkMode>(local);
-    const Mad last_down = co_await talk.ask<Query::kLastDown>(local);
-    if (talk.is_broken()) co_return;
-    Phy& phy = ports_[port];
+  Task<> read_link(const PortVisit& visit, Phy& phy) {
+    const Mad mode = co_await visit.talk.ask<Query::kLinkMode>(visit.local_port);
+    const Mad last_down = co_await visit.talk.ask<Query::kLastDown>(visit.local_port);
+    if (visit.talk.is_broken()) co_return;
     phy.link_read = visit.subnet.now();
     phy.retransmits = decode_link_mode(mode).value_or(LinkMode{}).retransmits;
     const std::optional<LastDown>& down = phy.reading.down = decode_last_down(last_down);
     phy.published.reset();
     const std::optional<UnixMillis> dropped_after = std::exchange(phy.dropped_after, std::nullopt);
-    const Port* known = visit.subnet.topology().find(port);
+    const Port* known = visit.subnet.topology().find(visit.port);
     if (!dropped_after || !down || known == nullptr) co_return;
     reasons_.push_back(
         {.kind = down->deliberate ? EventKind::kDownOnPurpose : EventKind::kDownReason,
-         .port = port,
+         .port = visit.port,
          .peer = known->peer,
          .after = *dropped_after,
          .before = visit.subnet.wall_time(),
          .detail = fmt::format("{} ({} side)", down->reason, name_of(down->side))});
   }
 
-  Task<> read_bits(const Visit& visit, Conversation& talk, PortKey port, unsigned local,
-                   PortFeatures features) {
-    Mad reply = co_await talk.ask<Query::kBitCounters>(local);
-    const std::optional<BitCounters> first = decode_bit_counters(reply, features);
+  Task<> read_bits(const PortVisit& visit, Phy& phy) {
+    Mad reply = co_await visit.talk.ask<Query::kBitCounters>(visit.local_port);
+    const std::optional<BitCounters> first = decode_bit_counters(reply, visit.features);
     if (!first) co_return;
-    reply = co_await talk.ask<Query::kBitCounters>(local);
-    const std::optional<BitCounters> second = decode_bit_counters(reply, features);
+    reply = co_await visit.talk.ask<Query::kBitCounters>(visit.local_port);
+    const std::optional<BitCounters> second = decode_bit_counters(reply, visit.features);
     if (!second) co_return;
-    Phy& phy = ports_[port];
     phy.published.reset();
-    phy.reading.has_effective_errors = features.effective_errors;
+    phy.reading.has_effective_errors = visit.features.effective_errors;
     if (visit.options.reads_once) phy.reading.bits.show(as_group(*first), as_group(*second));
-    GroupTotals& bits = visit.options.reads_once ? watched_bits_[port] : phy.reading.bits;
+    GroupTotals& bits = visit.options.reads_once ? watched_bits_[visit.port] : phy.reading.bits;
 
     const UnixMillis before = bits.last_read();
     const UnixMillis now = visit.subnet.wall_time();
@@ -212,14 +197,14 @@ class PhyCollector final : public VisitingCollector {
     if (detail.empty()) co_return;
     const Duration hold =
         std::max(visit.options.health.error_window, 2 * visit.options.interval_of(&kPhyCollector));
-    complaints_.raise(port, std::move(detail), before, now, hold);
+    complaints_.raise(visit.port, std::move(detail), before, now, hold);
   }
 
-  static Task<> read_codewords(const Visit& visit, Conversation& talk, Phy& phy, unsigned local) {
-    Mad reply = co_await talk.ask<Query::kRetransmissions>(local);
+  static Task<> read_codewords(const PortVisit& visit, Phy& phy) {
+    Mad reply = co_await visit.talk.ask<Query::kRetransmissions>(visit.local_port);
     const std::optional<Retransmissions> first = decode_retransmissions(reply);
     if (!first) co_return;
-    reply = co_await talk.ask<Query::kRetransmissions>(local);
+    reply = co_await visit.talk.ask<Query::kRetransmissions>(visit.local_port);
     const std::optional<Retransmissions> second = decode_retransmissions(reply);
     if (!second) co_return;
     phy.published.reset();
@@ -229,9 +214,9 @@ class PhyCollector final : public VisitingCollector {
                   kMostCodewordsPerMilli);
   }
 
-  std::map<PortKey, Chip> chips_;
   std::map<PortKey, Phy> ports_;
-  std::map<PortKey, GroupTotals> watched_bits_;  // To judge by, while registers are shown.
+  // Commands that read once export the registers' own values, so they count increases here.
+  std::map<PortKey, GroupTotals> watched_bits_;
   std::vector<FabricEvent> reasons_;
   Complaints complaints_{Fault::kBitErrors};
 };

@@ -51,6 +51,17 @@ TEST_F(NvidiaLoad, NodesThatRefuseOrIgnoreAreLeftAloneAndOthersAreNeverAsked) {
   EXPECT_EQ(faults(), Faults{});
 }
 
+TEST_F(NvidiaLoad, CablesAndPhyEachLearnASwitchsPortNumbersOnlyOnce) {
+  exporter.wire.keeps_requests = true;
+  exporter.run_for(1h);
+  EXPECT_EQ(exporter.wire.load.count([&](const Request& request) {
+    Mad port_query = *nvidia::request(nvidia::Query::kIbPort, 1);
+    port_query.set_transaction(request.mad.transaction());
+    return request.target.guid == tree.leaves[0] && request.mad.bytes == port_query.bytes;
+  }),
+            2U);
+}
+
 TEST_F(NvidiaLoad, SweepsTakeNoLongerEvenUnderACapOnAllMads) {
   const auto slowest_sweep = [&](bool with_vendor_mads) {
     ModelExporter capped(fabric, tree.hosts[0]);
