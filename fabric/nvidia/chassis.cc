@@ -22,7 +22,6 @@ std::optional<ChassisIdentity> decode_chassis_identity(const Mad& reply) {
   if (!data) return {};
   ChassisIdentity identity{.serial_number = read_text(*data, 0x0, 24),
                            .part_number = read_text(*data, 0x20, 20),
-                           .revision = read_text(*data, 0x38, 4),
                            .product = read_text(*data, 0x40, 64)};
   if (identity.serial_number.empty() && identity.part_number.empty()) return {};
   return identity;

@@ -12,7 +12,6 @@ namespace ibfabric::nvidia {
 struct ChassisIdentity {
   std::string serial_number;
   std::string part_number;
-  std::string revision;
   std::string product;
 };
 

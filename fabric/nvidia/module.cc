@@ -135,7 +135,6 @@ std::optional<Module> decode_module(const Mad& reply, Query asked, const std::ve
                 .vendor = read_text(*page, 0x1C, 16),
                 .part_number = read_text(*page, 0x2C, 16),
                 .serial_number = read_text(*page, 0x44, 16),
-                .revision = read_text(*page, 0x3C, 4),
                 .firmware = read_module_firmware(*page),
                 .length_meters = read_length(*page)};
   if (*kind == CableKind::kUnknown && module.serial_number.empty()) return {};

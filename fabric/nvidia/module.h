@@ -47,7 +47,6 @@ struct Module {
   std::string vendor;
   std::string part_number;
   std::string serial_number;
-  std::string revision;
   std::string firmware;  // Empty if it has none.
   std::optional<double> length_meters;
 

@@ -103,25 +103,6 @@ bool is_allowed_vendor_request(const Mad& mad) {
   });
 }
 
-Outcome outcome_of(const Mad& reply) {
-  switch (reply.status()) {
-    case 0x00:
-      return Outcome::kAnswered;
-    case 0x01:
-      return Outcome::kBusy;
-    case 0x04:
-    case 0x08:
-    case 0x0C:
-      return Outcome::kClassRefused;
-    case 0x14:
-      return Outcome::kRegisterRefused;
-    case 0x1C:
-      return Outcome::kIndexRefused;
-    default:
-      return Outcome::kFailed;
-  }
-}
-
 std::optional<Payload> contents_of(const Mad& reply, Query query) {
   const Form* form = form_of(query);
   if (form == nullptr || reply.bytes[1] != kVendorClass || reply.method() != Method::kResponse ||

@@ -37,17 +37,6 @@ std::optional<Mad> request(Query query, unsigned index = 0);
 // Whether request() makes these very bytes, apart from the low half of the transaction ID.
 bool is_allowed_vendor_request(const Mad& mad);
 
-enum class Outcome : std::uint8_t {
-  kAnswered,
-  kBusy,
-  kClassRefused,     // The node answers no such request.
-  kRegisterRefused,  // The node lacks this register.
-  kIndexRefused,     // The node lacks this port, sensor, fan or page.
-  kFailed,
-};
-
-Outcome outcome_of(const Mad& reply);
-
 // The register's bytes, if this is a good reply to that query.
 std::optional<Payload> contents_of(const Mad& reply, Query query);
 

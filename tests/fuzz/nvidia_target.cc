@@ -35,7 +35,7 @@ bool module_is_sound(const Mad& reply, nvidia::Query query,
   const auto module = decode_module(reply, query, lanes);
   if (!module) return false;
   for (const std::string& text : {std::string(name_of(module->kind)), module->vendor,
-                                  module->part_number, module->serial_number, module->revision}) {
+                                  module->part_number, module->serial_number}) {
     require_printable(text);
   }
   for (const auto& [values, limits] : {module->celsius, module->volts, module->receive_watts,

@@ -60,14 +60,12 @@ TEST_F(NvidiaDecoders, ReadNothingFromARefusalOrAnotherQuerysReply) {
   EXPECT_FALSE(decode_retransmissions(ask_port(Query::kBitCounters)));
   EXPECT_FALSE(decode_fans(ask(Query::kFanFaults)));
   EXPECT_FALSE(decode_fans(*request(Query::kFans)));
-  EXPECT_EQ(outcome_of(ask(Query::kIbPort, 2)), Outcome::kIndexRefused);
+  EXPECT_FALSE(decode_ib_port(ask(Query::kIbPort, 2)));
   device = nvidia_device::connectx7(7, 1);
-  EXPECT_EQ(outcome_of(ask(Query::kFans)), Outcome::kRegisterRefused);
   EXPECT_FALSE(decode_fans(ask(Query::kFans)));
   device.manner = nvidia_device::Manner::kBusy;
-  EXPECT_EQ(outcome_of(ask(Query::kSensors)), Outcome::kBusy);
+  EXPECT_FALSE(decode_sensors(ask(Query::kSensors)));
   device.manner = nvidia_device::Manner::kRefuses;
-  EXPECT_EQ(outcome_of(ask(Query::kGeneralInfo)), Outcome::kClassRefused);
   EXPECT_FALSE(decode_general_info(ask(Query::kGeneralInfo)));
 }
 
@@ -130,7 +128,6 @@ TEST_F(NvidiaDecoders, DoNotTakeUnmeasuredLightForDarkness) {
 TEST_F(NvidiaDecoders, ScaleBiasAndKeepTextPrintable) {
   port.module.serial_number = " A\n\xFF\"1";
   EXPECT_EQ(module()->serial_number, "A??\"1");
-  EXPECT_EQ(module()->revision, "A3");
   EXPECT_DOUBLE_EQ(module_with(0xA2, 1, 0x08)->bias_amperes.values.at(0), 0.028);
 }
 
