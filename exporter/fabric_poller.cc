@@ -15,13 +15,19 @@ std::unique_ptr<CounterSource> make_source(const Settings& settings) {
   return nullptr;
 }
 
+void log_end_of_capture(const std::string& why) {
+  write_log(LogLevel::kWarn, "the capture has ended; later MADs are not in the file of mad.capture",
+            {{"problem", why}});
+}
+
 }  // namespace
 
 FabricPoller::FabricPoller(const Settings& settings)
     : transport_(settings.access),
       capture_(settings.capture_file.empty()
                    ? nullptr
-                   : std::make_unique<CapturingTransport>(transport_, settings.capture_file)),
+                   : std::make_unique<CapturingTransport>(transport_, settings.capture_file,
+                                                          log_end_of_capture)),
       discoverer_(transport_, settings.discovery),
       monitor_(capture_ ? *capture_ : transport_, discoverer_, settings.monitor,
                make_source(settings)),

@@ -78,30 +78,25 @@ void write_packet(std::span<std::uint8_t> packet, const Mad& mad, const Address&
 }  // namespace
 
 CapturingTransport::CapturingTransport(Transport& inner, const std::filesystem::path& file,
-                                       std::uint64_t limit_bytes)
+                                       OnEnd on_end, std::uint64_t limit_bytes)
     : inner_(inner),
+      on_end_(std::move(on_end)),
       limit_bytes_(limit_bytes),
       unix_minus_steady_(std::chrono::milliseconds(inner_.wall_time()) -
                          inner_.now().time_since_epoch()),
       // Without O_NONBLOCK, a pipe that nobody reads would stop the exporter.
-      fd_(::open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK, 0600)) {
-  if (fd_ < 0) {
-    ended_ = std::generic_category().message(errno);
-  } else {
-    std::array<std::uint8_t, kPcapFileHeader> header{};
-    write_field(header, at_byte(0, 32), 0xA1B23C4D);  // Times are in nanoseconds.
-    write_field(header, at_byte(4, 32), 0x00020004);  // Version 2.4.
-    write_field(header, at_byte(16, 32), kErfRecord);
-    write_field(header, at_byte(20, 32), 197);  // LINKTYPE_ERF.
-    append(header);
-  }
-  if (ended_) {
-    if (fd_ >= 0) ::close(fd_);
-    throw InputError(fmt::format("cannot write the capture {}: {}", file.string(), *ended_));
+      file_(::open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK, 0600)) {
+  std::array<std::uint8_t, kPcapFileHeader> header{};
+  write_field(header, at_byte(0, 32), 0xA1B23C4D);  // Times are in nanoseconds.
+  write_field(header, at_byte(4, 32), 0x00020004);  // Version 2.4.
+  write_field(header, at_byte(16, 32), kErfRecord);
+  write_field(header, at_byte(20, 32), 197);  // LINKTYPE_ERF.
+  const std::optional<std::string> problem =
+      file_.is_open() ? append(header) : std::generic_category().message(errno);
+  if (problem) {
+    throw InputError(fmt::format("cannot write the capture {}: {}", file.string(), *problem));
   }
 }
-
-CapturingTransport::~CapturingTransport() { ::close(fd_); }
 
 Sent CapturingTransport::send(const Address& to, const Mad& mad, Duration timeout) {
   const Sent sent = inner_.send(to, mad, timeout);
@@ -141,23 +136,26 @@ void CapturingTransport::record(const Mad& mad, const Address& remote, bool is_o
   write_field(erf, at_byte(10, 16), kErfRecord);
   write_field(erf, at_byte(14, 16), kWirePacket);
   write_packet(erf.subspan(kErfHeader), mad, remote, is_outgoing);
-  append(bytes);
+  if (const std::optional<std::string> problem = append(bytes)) {
+    ended_ = true;
+    on_end_(*problem);
+  }
 }
 
-void CapturingTransport::append(std::span<const std::uint8_t> bytes) {
+std::optional<std::string> CapturingTransport::append(std::span<const std::uint8_t> bytes) {
   if (size_ + bytes.size() > limit_bytes_) {
-    ended_ = fmt::format("it has reached its limit of {} bytes", limit_bytes_);
-    return;
+    return fmt::format("it has reached its limit of {} bytes", limit_bytes_);
   }
-  const ssize_t written = ::write(fd_, bytes.data(), bytes.size());
+  const ssize_t written = ::write(file_.get(), bytes.data(), bytes.size());
   if (std::cmp_equal(written, bytes.size())) {
     size_ += bytes.size();
-    return;
+    return std::nullopt;
   }
-  ended_ = std::generic_category().message(written < 0 ? errno : ENOSPC);
-  if (written > 0 && ::ftruncate(fd_, static_cast<off_t>(size_)) != 0) {
-    *ended_ += "; its last packet is cut short";
+  std::string problem = std::generic_category().message(written < 0 ? errno : ENOSPC);
+  if (written > 0 && ::ftruncate(file_.get(), static_cast<off_t>(size_)) != 0) {
+    problem += "; its last packet is cut short";
   }
+  return problem;
 }
 
 }  // namespace ibfabric

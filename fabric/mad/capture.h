@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
 #include <string>
 
+#include "fabric/file_descriptor.h"
 #include "fabric/mad/transport.h"
 
 namespace ibfabric {
@@ -18,15 +20,12 @@ class CapturingTransport : public Transport {
  public:
   static constexpr std::uint64_t kDefaultLimit = std::uint64_t{64} << 20;
 
-  // Replaces the file, or throws InputError. The file never grows past `limit_bytes`.
-  CapturingTransport(Transport& inner, const std::filesystem::path& file,
-                     std::uint64_t limit_bytes = kDefaultLimit);
-  CapturingTransport(const CapturingTransport&) = delete;
-  CapturingTransport& operator=(const CapturingTransport&) = delete;
-  ~CapturingTransport() override;
+  using OnEnd = std::function<void(const std::string& why)>;
 
-  // Why the capture has ended, once it has. The MADs keep flowing.
-  const std::optional<std::string>& ended() const { return ended_; }
+  // Replaces the file, or throws InputError. The file never grows past `limit_bytes`. When it takes
+  // no more, `on_end` is called once, and the MADs keep flowing.
+  CapturingTransport(Transport& inner, const std::filesystem::path& file, OnEnd on_end,
+                     std::uint64_t limit_bytes = kDefaultLimit);
 
   std::optional<std::string> open() override { return inner_.open(); }
   void close() override { inner_.close(); }
@@ -37,15 +36,17 @@ class CapturingTransport : public Transport {
 
  private:
   void record(const Mad& mad, const Address& remote, bool is_outgoing);
-  void append(std::span<const std::uint8_t> bytes);
+  // Returns why it could not, if so.
+  std::optional<std::string> append(std::span<const std::uint8_t> bytes);
 
   Transport& inner_;
+  OnEnd on_end_;
   std::uint64_t limit_bytes_;
   // Wall time has only milliseconds, too coarse to show how long a reply took.
   Duration unix_minus_steady_;
-  int fd_;
+  FileDescriptor file_;
   std::uint64_t size_ = 0;
-  std::optional<std::string> ended_;
+  bool ended_ = false;
   std::map<std::uint32_t, Address> asked_;  // By transaction: a reply does not name its sender.
 };
 

@@ -58,10 +58,12 @@ class Capture : public testing::Test {
   ScratchDirectory directory;
   std::filesystem::path file = directory.path() / "mads.pcap";
   EchoTransport echo;
+  std::vector<std::string> ends;
+  CapturingTransport::OnEnd note_end = [this](const std::string& why) { ends.push_back(why); };
 };
 
 TEST_F(Capture, IsDecodedByTsharkWithAddressesAndTimes) {
-  CapturingTransport transport(echo, file);
+  CapturingTransport transport(echo, file, note_end);
   Mad port_info = Mad::subnet_get(SubnetAttribute::kPortInfo, 1, {1});
   port_info.set(at_byte(16, 16), 0x1234);
   const Mad vendor = *nvidia::request(nvidia::Query::kSensors);
@@ -86,7 +88,7 @@ TEST_F(Capture, HoldsNoKeyButLeavesTheMadsTheirs) {
     int byte;
   };
   const std::string key = "KeY!kEy?";
-  CapturingTransport transport(echo, file);
+  CapturingTransport transport(echo, file, note_end);
   for (const auto& [mad_class, attribute, byte] : std::initializer_list<Place>{{0x81, 0x15, 64},
                                                                                {0x01, 0x15, 64},
                                                                                {0x81, 0x20, 72},
@@ -112,18 +114,18 @@ TEST_F(Capture, HoldsNoKeyButLeavesTheMadsTheirs) {
 }
 
 TEST_F(Capture, EndsAtItsLimitWithAWholePacketWhileMadsFlowOn) {
-  CapturingTransport transport(echo, file, 1000);
+  CapturingTransport transport(echo, file, note_end, 1000);
   for (int i = 0; i < 5; ++i) {
     const Mad reply = exchange(transport, Mad::subnet_get(SubnetAttribute::kNodeInfo, 0, {}));
     EXPECT_EQ(reply.method(), Method::kResponse);
   }
   EXPECT_EQ(tshark({"frame.number"}), "1\n2\n3\n");
   EXPECT_LE(std::filesystem::file_size(file), 1000U);
-  EXPECT_EQ(transport.ended(), "it has reached its limit of 1000 bytes");
+  EXPECT_THAT(ends, testing::ElementsAre("it has reached its limit of 1000 bytes"));
 }
 
 TEST_F(Capture, NamesTheCauseIfItCannotStart) {
-  EXPECT_THAT([&] { CapturingTransport(echo, file / "inside"); },
+  EXPECT_THAT([&] { CapturingTransport(echo, file / "inside", note_end); },
               testing::ThrowsMessage<InputError>(testing::HasSubstr("No such file or directory")));
 }
 

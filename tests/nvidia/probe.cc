@@ -176,7 +176,9 @@ int main(int argc, char** argv) {
   // Without the simulator, the requests would reach real hardware.
   if (argc < 3 || secure_getenv("IBSIM_SOCKNAME") == nullptr) return 2;
   nvidia::VendorTransport wire;
-  ibfabric::CapturingTransport transport(wire, argc > 3 ? argv[3] : "/dev/null");
+  ibfabric::CapturingTransport transport(
+      wire, argc > 3 ? argv[3] : "/dev/null",
+      [](const std::string& why) { throw std::runtime_error(why); });
   try {
     if (const auto problem = transport.open()) throw std::runtime_error(*problem);
     nvidia::probe({transport, static_cast<ibfabric::Lid>(std::stoi(argv[1]))}, std::stoi(argv[2]));
