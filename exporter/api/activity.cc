@@ -4,31 +4,24 @@
 
 namespace ibfabric {
 
-Activity Activity::after(const FabricSnapshot& snapshot) const {
-  Activity next;
-  next.traffic_ = traffic_in(snapshot);
-  return next;
-}
-
-std::vector<Activity::Traffic> Activity::traffic_in(const FabricSnapshot& snapshot) const {
+Activity::Activity(const Activity& before, const FabricSnapshot& snapshot) {
   const CounterId transmit = counter_named("transmit_bytes");
   const CounterId receive = counter_named("receive_bytes");
-  std::vector<Traffic> traffic;
-  traffic.reserve(snapshot.ports.size());
-  auto earlier = traffic_.begin();
+  traffic_.reserve(snapshot.ports.size());
+  auto earlier = before.traffic_.begin();
   for (const PortRow& row : snapshot.ports) {
     const auto sent = snapshot.total(row, transmit);
     const auto received = snapshot.total(row, receive);
     if (!sent || !received || row.traffic_read == 0) continue;
     Traffic& now =
-        traffic.emplace_back(Traffic{row.labels.key, row.traffic_read, *sent, *received});
-    while (earlier != traffic_.end() && earlier->port < now.port) ++earlier;
-    if (earlier != traffic_.end() && earlier->port == now.port) now.load = now.load_since(*earlier);
+        traffic_.emplace_back(Traffic{row.labels.key, row.traffic_read, *sent, *received});
+    while (earlier != before.traffic_.end() && earlier->port < now.port) ++earlier;
+    if (earlier != before.traffic_.end() && earlier->port == now.port)
+      now.load = now.load_since(*earlier);
     if (!row.answering || snapshot.time - now.read > to_millis(kOldestStampedSample)) {
       now.load.reset();
     }
   }
-  return traffic;
 }
 
 std::optional<PortLoad> Activity::Traffic::load_since(const Traffic& earlier) const {

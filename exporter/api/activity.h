@@ -1,13 +1,9 @@
 #pragma once
 
-#include <map>
 #include <optional>
-#include <span>
-#include <utility>
 #include <vector>
 
 #include "collectors/fabric_snapshot.h"
-#include "fabric/subnet/fabric_event.h"
 
 namespace ibfabric {
 
@@ -21,7 +17,8 @@ struct PortLoad {
 // Immutable.
 class Activity {
  public:
-  Activity after(const FabricSnapshot& snapshot) const;
+  Activity() = default;
+  Activity(const Activity& before, const FabricSnapshot& snapshot);
 
   std::optional<PortLoad> load(PortKey port) const;
 
@@ -35,8 +32,6 @@ class Activity {
 
     std::optional<PortLoad> load_since(const Traffic& earlier) const;
   };
-
-  std::vector<Traffic> traffic_in(const FabricSnapshot& snapshot) const;
 
   std::vector<Traffic> traffic_;  // In order of port.
 };

@@ -12,7 +12,7 @@ namespace ibfabric {
 
 void Api::observe(const FabricSnapshot& snapshot) {
   charts_.note(snapshot);
-  auto next = std::make_shared<const Activity>(activity()->after(snapshot));
+  auto next = std::make_shared<const Activity>(*activity(), snapshot);
   const std::scoped_lock lock(mutex_);
   activity_.swap(next);
 }
@@ -58,8 +58,21 @@ std::vector<HttpRoute> Api::routes() const {
   add_for_fabric("nodes", [this](const HttpRequest& request, const Fabric& fabric) {
     return serve_nodes(request, FabricView(*fabric, *activity()));
   });
-  add_for_fabric("faults", serve_faults);
-  add_for_fabric("drain", serve_drain);
+  // Scripts act on these lists, and would take an old or empty one to mean that all is well.
+  const auto add_verdict_list = [&](const std::string& name, auto handler) {
+    add_for_fabric(name, [this, handler](const HttpRequest& request, const Fabric& fabric) {
+      const MonitorStats& stats = fabric->snapshot->stats;
+      const auto refuse = [](const std::string& why) {
+        return text_response(503, "no verdict: the poller " + why);
+      };
+      if (sources_.is_sweeper_stuck()) return refuse("is stuck in a driver or a file system");
+      if (stats.paused) return refuse("is paused");
+      if (!stats.fabric_up) return refuse("has lost the fabric: " + stats.problem);
+      return handler(request, fabric->snapshot);
+    });
+  };
+  add_verdict_list("faults", serve_faults);
+  add_verdict_list("drain", serve_drain);
   return routes;
 }
 

@@ -3,7 +3,6 @@
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -28,6 +27,7 @@ struct ApiSources {
   std::function<std::shared_ptr<const Publication>()> host;
   std::function<std::vector<LoggedEvent>()> events;
   std::function<ApiSettings()> settings;
+  std::function<bool()> is_sweeper_stuck;  // As the health checks judge it.
 };
 
 // The status page and /api/v1/. Answers are worked out when they are asked for.

@@ -15,12 +15,6 @@
 namespace ibfabric {
 namespace {
 
-std::optional<HttpResponse> refuse_old_verdict(const MonitorStats& stats) {
-  if (stats.paused) return text_response(503, "no verdict: the poller is paused");
-  if (stats.fabric_up) return std::nullopt;
-  return text_response(503, "no verdict: the poller has lost the fabric: " + stats.problem);
-}
-
 LinkFilter links_of_hosts(const std::optional<std::string>& hostlist, const Topology& topology) {
   if (!hostlist) return [](const PortLabels&) { return true; };
   std::set<std::string, std::less<>> hosts;
@@ -73,18 +67,17 @@ void write_faults_json(const FabricSnapshot& snapshot, const std::vector<FaultRo
 }  // namespace
 
 HttpResponse serve_faults(const HttpRequest& request,
-                          const std::shared_ptr<const Publication>& fabric) {
+                          const std::shared_ptr<const FabricSnapshot>& sweep) {
   request.allow_parameters({"format", "host"});
   const std::string format = request.parameter("format").value_or("json");
   if (format != "json" && format != "csv") throw BadRequest("format must be json or csv");
-  const FabricSnapshot& snapshot = *fabric->snapshot;
-  if (auto refusal = refuse_old_verdict(snapshot.stats)) return *refusal;
+  const FabricSnapshot& snapshot = *sweep;
   std::vector<FaultRow> rows =
       list_faults(snapshot, links_of_hosts(request.parameter("host"), *snapshot.topology));
   if (format == "json") {
     HttpResponse response = api_response(kJsonContentType);
-    response.stream = [held = fabric->snapshot, list = std::move(rows)](const Output& output) {
-      write_faults_json(*held, list, output);
+    response.stream = [sweep, list = std::move(rows)](const Output& output) {
+      write_faults_json(*sweep, list, output);
     };
     return response;
   }
@@ -95,10 +88,9 @@ HttpResponse serve_faults(const HttpRequest& request,
 }
 
 HttpResponse serve_drain(const HttpRequest& request,
-                         const std::shared_ptr<const Publication>& fabric) {
+                         const std::shared_ptr<const FabricSnapshot>& sweep) {
   request.allow_parameters({});
-  const FabricSnapshot& snapshot = *fabric->snapshot;
-  if (auto refusal = refuse_old_verdict(snapshot.stats)) return *refusal;
+  const FabricSnapshot& snapshot = *sweep;
   const auto switches = switches_cutting_off(snapshot);
   std::map<std::string_view, std::string> reasons;
   for (const HostVerdict& host : snapshot.verdicts->hosts) {

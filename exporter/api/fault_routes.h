@@ -2,15 +2,14 @@
 
 #include <memory>
 
-#include "exporter/exposition/publication_slot.h"
+#include "collectors/fabric_snapshot.h"
 #include "exporter/http/message.h"
 
 namespace ibfabric {
 
-// Both answer 503 while the verdict is out of date, as an empty list would say that all is well.
 HttpResponse serve_faults(const HttpRequest& request,
-                          const std::shared_ptr<const Publication>& fabric);
+                          const std::shared_ptr<const FabricSnapshot>& sweep);
 HttpResponse serve_drain(const HttpRequest& request,
-                         const std::shared_ptr<const Publication>& fabric);
+                         const std::shared_ptr<const FabricSnapshot>& sweep);
 
 }  // namespace ibfabric

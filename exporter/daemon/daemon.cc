@@ -123,7 +123,8 @@ class Daemon {
   Api api_{{.fabric = [this] { return fabric_slot_.latest(); },
             .host = [this] { return host_slot_.latest(); },
             .events = [this] { return events_.recent(); },
-            .settings = [this] { return api_settings(); }}};
+            .settings = [this] { return api_settings(); },
+            .is_sweeper_stuck = [this] { return is_sweeper_stuck(); }}};
   std::optional<Sweeper> sweeper_;  // Absent in host mode.
   std::optional<HostReader> host_reader_;
 };

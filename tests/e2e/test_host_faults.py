@@ -105,6 +105,17 @@ def test_health_checks_fail_while_the_sweeper_is_stuck(waiting):
     (devices.parent / "pipe").replace(devices / "ibsim0/ports/1/lid")
     exporter.wait_until(lambda: exporter.get("/-/healthy").status == 503, "a failed check", 30)
     assert "Stuck" in exporter.get("/-/ready").text
+    assert "is stuck" in exporter.get("/api/v1/drain").text
+
+
+def test_the_end_of_a_capture_is_logged_once(lab, fabric):
+    pipe = fabric.directory / "unread.pcap"
+    os.mkfifo(pipe)
+    with open(pipe, "r+b", buffering=0):
+        exporter = lab.exporter(fabric, f"--mad.capture={pipe}")
+        exporter.wait_for_log("the capture has ended")
+        assert exporter.wait_for_sweeps().value(FABRIC_UP) == 1
+    assert exporter.log.count("the capture has ended") == 1
 
 
 def add_adapter(devices, name, files):

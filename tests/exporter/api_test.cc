@@ -64,10 +64,12 @@ class ApiOnModel : public testing::Test {
   std::shared_ptr<const Publication> published_;
   EventLog events_;
   ApiSettings settings_{"fabric", "fabric", std::chrono::seconds(15)};
+  bool is_stuck_ = false;
   Api api_{{.fabric = [this] { return published_; },
             .host = [] { return nullptr; },
             .events = [this] { return events_.recent(); },
-            .settings = [this] { return settings_; }}};
+            .settings = [this] { return settings_; },
+            .is_sweeper_stuck = [this] { return is_stuck_; }}};
   Router router_{api_.routes(), 1};
 };
 
@@ -77,6 +79,16 @@ TEST_F(ApiOnModel, SaysWhyThereIsNoFabricToShow) {
   settings_.mode = "host";
   EXPECT_EQ(get("overview").status, 404);
   EXPECT_EQ(get("host").status, 200);
+}
+
+TEST_F(ApiOnModel, ListsNoFaultsOrHostsToDrainWhileTheSweeperIsStuck) {
+  exporter_.sweep(2);
+  for (const std::string list : {"faults", "drain"}) {
+    is_stuck_ = true;
+    EXPECT_EQ(get(list).status, 503) << list;
+    is_stuck_ = false;
+    EXPECT_EQ(get(list).status, 200) << list;
+  }
 }
 
 TEST_F(ApiOnModel, ADeadSwitchIsUnreachableWhicheverCollectorsAreOn) {

@@ -42,7 +42,8 @@ class Routing {
             .settings =
                 [] {
                   return ApiSettings{"fabric", "fabric", std::chrono::seconds(2)};
-                }}};
+                },
+            .is_sweeper_stuck = [] { return false; }}};
 };
 
 }  // namespace
