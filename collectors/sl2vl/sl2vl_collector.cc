@@ -14,7 +14,7 @@ namespace {
 
 constexpr Duration kSilentNodeRest = std::chrono::minutes(5);
 
-// One that carries traffic to `output`, since maps can depend on the input.
+// An input that carries traffic to `output`, since maps can depend on the input.
 PortNumber typical_input(const Node& node, PortNumber output) {
   if (!node.is_switch()) return 0;
   const auto input =
@@ -24,7 +24,7 @@ PortNumber typical_input(const Node& node, PortNumber output) {
 
 class Sl2vlCollector final : public Collector {
  public:
-  // Silent nodes are other collectors' news, so a round fails only if no node answers.
+  // Other collectors report silent nodes, so a round fails only if no node answers.
   Task<bool> collect(Subnet& subnet, const MonitorOptions& options) override {
     schedule_.start_round();
     answered_ = unanswered_ = false;

@@ -37,10 +37,10 @@ class Sl2vlSchedule {
  private:
   std::optional<Step> take();
 
-  PortSet admitted_;
-  std::deque<PortKey> firsts_;
-  PortSet gaps_;
-  PortSet rechecks_;
+  PortSet admitted_;            // Queued or already read in this round.
+  std::deque<PortKey> firsts_;  // Due for one table.
+  PortSet gaps_;                // Due for all tables, of which some are unknown.
+  PortSet rechecks_;            // Due for all tables, which are known.
   std::map<Guid, Instant> resting_;
   bool is_behind_ = true;
 };

@@ -64,7 +64,7 @@ std::vector<PortKey> end_ports_where(const Topology& topology, Test test) {
   for (const auto& [guid, node] : topology.nodes) {
     for (const Port& port : node.ports) {
       if (!port.link.physically_up() || !test(port)) continue;
-      keys.push_back({guid, node.is_switch() ? PortNumber{0} : port.number});
+      keys.push_back(node.end_port(port.number));
       if (node.is_switch()) break;
     }
   }
@@ -127,11 +127,7 @@ class SubnetManagerCollector final : public Collector {
       const Reply reply = co_await pipeline.request(kPermissiveLid, request, Priority::kBackground);
       add(found, reply, subnet.topology());
     }
-    const std::uint64_t failovers = failovers_;
-    if (follow_master(found)) subnet.distrust_lids();
-    if (failovers_ != failovers)
-      events_.push_back(
-          {.kind = EventKind::kFailover, .port = master_.port, .before = subnet.wall_time()});
+    follow_master(subnet, found);
     managers_ = std::move(found);
     co_return true;
   }
@@ -177,20 +173,23 @@ class SubnetManagerCollector final : public Collector {
     found.push_back(manager);
   }
 
-  // Returns whether the master is another, or has started again. Of two masters, the one already
-  // known stays, so that a split subnet is no string of failovers.
-  bool follow_master(const std::vector<Manager>& found) {
+  // Of two masters, the one already known stays, so that a split subnet is no string of failovers.
+  void follow_master(Subnet& subnet, const std::vector<Manager>& found) {
     const Manager* master = nullptr;
     for (const Manager& manager : found) {
       if (!manager.is_master()) continue;
       if (master == nullptr || manager.port_guid == master_.port_guid) master = &manager;
     }
-    if (master == nullptr) return false;
+    if (master == nullptr) return;
     const Manager former = std::exchange(master_, *master);
-    if (former.port_guid == 0) return false;
-    if (former.port_guid == master_.port_guid) return master_.activity < former.activity;
+    if (former.port_guid == 0) return;
+    const bool is_another = former.port_guid != master_.port_guid;
+    const bool has_restarted = master_.activity < former.activity;
+    if (is_another || has_restarted) subnet.distrust_lids();
+    if (!is_another) return;
     ++failovers_;
-    return true;
+    events_.push_back(
+        {.kind = EventKind::kFailover, .port = master_.port, .before = subnet.wall_time()});
   }
 
   std::optional<std::vector<Manager>> managers_;

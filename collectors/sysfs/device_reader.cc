@@ -65,7 +65,7 @@ std::string pci_address_in(std::string_view uevent) {
 }  // namespace
 
 std::string device_class_path(const SysfsOptions& options) {
-  return options.root.substr(0, options.root.find_last_not_of('/') + 1) + "/class/infiniband";
+  return options.root / "class/infiniband";
 }
 
 bool is_selected(const SysfsOptions& options, const std::string& name) {

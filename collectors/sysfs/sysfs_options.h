@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -8,7 +9,7 @@
 namespace ibfabric {
 
 struct SysfsOptions {
-  std::string root = "/sys";
+  std::filesystem::path root = "/sys";
   // Shell patterns for device names. No `include` means every device, and `exclude` wins.
   std::vector<std::string> include;
   std::vector<std::string> exclude;

@@ -74,9 +74,7 @@ TextFile::TextFile(std::string name, std::string_view bytes)
 std::vector<TextLine> TextFile::lines() const {
   std::vector<TextLine> lines;
   for (std::string_view rest = content_; !rest.empty();) {
-    const std::size_t end = std::min(rest.find('\n'), rest.size());
-    lines.push_back({lines.size() + 1, rest.substr(0, end)});
-    rest.remove_prefix(std::min(end + 1, rest.size()));
+    lines.push_back({lines.size() + 1, take_until(rest, '\n')});
   }
   return lines;
 }
@@ -114,6 +112,12 @@ std::string_view take_word(std::string_view& text) {
   const std::string_view word = text.substr(0, text.find_first_of(kBlanks));
   text = trim(text.substr(word.size()));
   return word;
+}
+
+std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view part = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(part.size() + 1, text.size()));
+  return part;
 }
 
 std::string lower_case(std::string_view text) {

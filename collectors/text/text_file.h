@@ -49,6 +49,9 @@ std::string_view trim(std::string_view text);
 // Removes the first run of non-blank characters from `text`, and the blanks around it.
 std::string_view take_word(std::string_view& text);
 
+// Removes and returns what precedes the first `separator`, which goes too. Takes all if there is
+// none.
+std::string_view take_until(std::string_view& text, char separator);
 std::string lower_case(std::string_view text);
 // Valid UTF-8 with spaces for control characters: it stays one line and cannot steer a terminal.
 std::string without_controls(std::string_view text);
@@ -56,8 +59,8 @@ std::string without_controls(std::string_view text);
 // or of a quoted cell. Fit for tab-separated text as it is; CSV still needs its quotes around it.
 std::string spreadsheet_text(std::string_view text);
 
-// Digits and nothing else, within the range of T.
-template <std::unsigned_integral T>
+// Digits and nothing else, within the range of T. Only a signed T takes a minus before them.
+template <std::integral T>
 std::optional<T> parse_number(std::string_view text, int base = 10) {
   T value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);

@@ -1,10 +1,10 @@
 #include "exporter/api/console_routes.h"
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "collectors/text/text_file.h"
 #include "exporter/api/json.h"
 #include "exporter/api/sample_labels.h"
 #include "exporter/api/search.h"
@@ -66,9 +66,8 @@ std::optional<UnixMillis> time_parameter(const HttpRequest& request, const std::
   constexpr UnixMillis kEarliest = 100'000'000'000;
   const auto text = request.parameter(name);
   if (!text) return std::nullopt;
-  UnixMillis time = 0;
-  const auto [end, error] = std::from_chars(text->data(), text->data() + text->size(), time);
-  if (error != std::errc{} || end != text->data() + text->size() || (time != 0 && time < kEarliest))
+  const auto time = parse_number<UnixMillis>(*text);
+  if (!time || (time != 0 && time < kEarliest))
     throw BadRequest(name + " must be a time in Unix milliseconds");
   return time;
 }

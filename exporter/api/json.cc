@@ -19,8 +19,6 @@ HttpResponse json_response(const ApiJson& value) {
   return response;
 }
 
-std::string json_string(std::string_view text) { return json_text(ApiJson(text)); }
-
 ApiJson number_or_null(std::optional<double> number) {
   return number ? ApiJson(*number) : ApiJson();
 }

@@ -18,9 +18,8 @@ inline constexpr std::string_view kJsonContentType = "application/json";
 HttpResponse api_response(std::string_view content_type);
 HttpResponse json_response(const ApiJson& value);
 
-// Both repair invalid UTF-8.
+// Repairs invalid UTF-8.
 std::string json_text(const ApiJson& value);
-std::string json_string(std::string_view text);
 ApiJson number_or_null(std::optional<double> number);
 // One end of a link, or null if it is unknown.
 ApiJson end_json(PortKey port, std::string_view node_name);

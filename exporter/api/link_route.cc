@@ -10,11 +10,12 @@ namespace {
 
 // Null unless the cables collector has read the port.
 ApiJson module_json(const Publication& publication, PortKey port) {
-  const auto cable = samples_at(publication, "infiniband_port_cable_info", port);
+  const auto cable = find_samples(publication.reports, "infiniband_port_cable_info", port);
   if (cable.empty()) return nullptr;
   const auto values = [&](const std::string& name) {
     std::vector<double> all;
-    for (const PortSample& sample : samples_at(publication, "infiniband_port_module_" + name, port))
+    for (const FoundSample& sample :
+         find_samples(publication.reports, "infiniband_port_module_" + name, port))
       all.push_back(sample.value);
     return all;
   };

@@ -116,22 +116,21 @@ HttpResponse serve_nodes(const HttpRequest& request, const FabricView& view) {
   const SearchMatches matches = search_fabric(view.snapshot(), search, Precision::kOrPart);
   const std::map<Guid, std::size_t> ranks = problem_ranks(view.verdicts());
   // Worst first, then by name.
-  std::vector<std::tuple<std::size_t, int, std::string_view, const Node*>> found;
+  std::vector<std::tuple<std::size_t, int, std::string_view, Guid>> found;
   for (const auto& [key, node] : view.snapshot().topology->nodes) {
     if ((guid && parse_guid(*guid) != key) || (type && type != name_of(node.type))) continue;
     if (!search.empty() && !touches(matches, key)) continue;
     found.emplace_back(ranks.contains(key) ? ranks.at(key) : SIZE_MAX,
-                       -static_cast<int>(worst_health(view, node)), node.name, &node);
+                       -static_cast<int>(worst_health(view, node)), node.name, key);
   }
-  std::ranges::stable_sort(found, {}, [](const auto& entry) {
-    return std::tie(std::get<0>(entry), std::get<1>(entry), std::get<2>(entry));
-  });
+  std::ranges::sort(found);
+
   // One node at a time: as a tree, a page of large switches would take megabytes on each thread.
   HttpResponse response = api_response(kJsonContentType);
   response.body = R"({"count":)" + std::to_string(found.size()) + R"(,"nodes":[)";
   for (std::size_t i = offset; i < std::min(offset + limit, found.size()); ++i) {
     if (i != offset) response.body += ',';
-    const Node& node = *std::get<const Node*>(found[i]);
+    const Node& node = *view.snapshot().topology->find(std::get<3>(found[i]));
     const SearchMatches whole = {PortKey{node.guid, 0}};
     response.body += json_text(node_json(view, node, search.empty() ? whole : matches));
   }

@@ -10,16 +10,17 @@ namespace ibfabric {
 
 using LabelMap = std::map<std::string, std::string>;
 
-// The labels of each sample of an info family that is about no port or node of the fabric.
-std::vector<LabelMap> labels_in(const Publication& publication, std::string_view family);
-
-struct PortSample {
+struct FoundSample {
+  Guid node = 0;  // Only for a sample about a node.
   LabelMap labels;
   double value = 0;
 };
 
-// One port's samples of a family.
-std::vector<PortSample> samples_at(const Publication& publication, std::string_view family,
-                                   PortKey port);
+// The samples of one family. If they are about ports, only those of `port`.
+std::vector<FoundSample> find_samples(std::span<const std::shared_ptr<const Report>> reports,
+                                      std::string_view family, PortKey port = {});
+
+// The labels of each sample of an info family that is not about the fabric's ports.
+std::vector<LabelMap> labels_in(const Publication& publication, std::string_view family);
 
 }  // namespace ibfabric

@@ -1,11 +1,10 @@
 #include "exporter/api/search.h"
 
 #include <algorithm>
-#include <cctype>
-#include <charconv>
 
 #include "collectors/health/verdicts.h"
 #include "collectors/text/hostlist.h"
+#include "collectors/text/text_file.h"
 #include "exporter/http/message.h"
 #include "fabric/input_error.h"
 #include "fabric/nvidia/ports.h"
@@ -15,13 +14,6 @@ namespace {
 
 // A few digits are part of most GUIDs and serial numbers.
 constexpr std::size_t kShortestPartOfNumber = 6;
-
-std::string folded(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return lower;
-}
 
 std::string_view stripped(std::string_view text, std::string_view edges = " \t\r\n\"'") {
   text.remove_prefix(std::min(text.find_first_not_of(edges), text.size()));
@@ -52,14 +44,9 @@ std::optional<Guid> written_guid(std::string_view text) {
 }
 
 std::optional<Lid> written_lid(std::string_view text) {
-  const bool is_hex = text.starts_with("0x");
-  text.remove_prefix(is_hex ? 2 : 0);
-  Lid lid = 0;
-  const auto [end, error] =
-      std::from_chars(text.data(), text.data() + text.size(), lid, is_hex ? 16 : 10);
-  if (error != std::errc{} || end != text.data() + text.size() || !is_unicast(lid))
-    return std::nullopt;
-  return lid;
+  const std::optional<Lid> lid =
+      text.starts_with("0x") ? parse_number<Lid>(text.substr(2), 16) : parse_number<Lid>(text);
+  return lid && is_unicast(*lid) ? lid : std::nullopt;
 }
 
 // One request's search. Its texts are in lower case.
@@ -96,13 +83,14 @@ class FabricSearch {
         text.starts_with("lid") ? written_lid(stripped(text.substr(3), " :=")) : std::nullopt;
     return select(
         [&](const Node& node) {
-          return names.contains(folded(node.host)) || names.contains(folded(stripped(node.name))) ||
-                 names.contains(folded(stripped(node.description)));
+          return names.contains(lower_case(node.host)) ||
+                 names.contains(lower_case(stripped(node.name))) ||
+                 names.contains(lower_case(stripped(node.description)));
         },
         [&](const Port& port) {
           return lid == port.lid || (port.port_guid != 0 && guid == port.port_guid);
         },
-        [&](const std::string& serial_number) { return folded(serial_number) == text; });
+        [&](const std::string& serial_number) { return lower_case(serial_number) == text; });
   }
 
   SearchMatches find_parts(std::string_view text) const {
@@ -113,7 +101,7 @@ class FabricSearch {
              format_guid(guid).find(digits) != std::string::npos;
     };
     const auto in = [&](std::string_view whole) {
-      return folded(whole).find(text) != std::string::npos;
+      return lower_case(whole).find(text) != std::string::npos;
     };
     const std::optional<Lid> lid = written_lid(text);
     return select(
@@ -181,7 +169,7 @@ class FabricSearch {
 
 SearchMatches search_fabric(const FabricSnapshot& snapshot, std::string_view text,
                             Precision precision) {
-  const std::string wanted = folded(stripped(text));
+  const std::string wanted = lower_case(stripped(text));
   if (wanted.empty()) return {};
   FabricSearch search(snapshot);
   SearchMatches found = search.find(wanted, Precision::kExact);

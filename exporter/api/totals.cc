@@ -4,8 +4,8 @@
 #include <utf8.h>
 
 #include <algorithm>
-#include <charconv>
 #include <ctime>
+#include <nlohmann/json.hpp>
 
 #include "collectors/counting/running_total.h"
 #include "collectors/opensm/dump_parser.h"
@@ -21,8 +21,7 @@ constexpr std::size_t kTotalsChunk = std::size_t{64} << 10;
 using NodeRows = std::vector<const PortRow*>;  // Of one node, and never empty.
 
 void append_decimal(std::string& out, std::uint64_t value) {
-  std::array<char, 20> digits{};
-  out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
+  out += fmt::format_int(value).c_str();
 }
 
 // "name": or, in a family, "name/label value":.
@@ -42,7 +41,7 @@ void append_json_port(std::string& out, const FabricSnapshot& snapshot, const Po
   const PortKey peer = row.labels.peer;
   const std::string far_end =
       peer.known() ? fmt::format(R"({{"guid":"{}","port":{},"name":{}}})", format_guid(peer.guid),
-                                 peer.port, json_string(row.labels.peer_name))
+                                 peer.port, json_text(row.labels.peer_name))
                    : "null";
   out += fmt::format(R"({{"port":{},"state":"{}","far_end":{},"last_read":{},"totals":{{)",
                      row.labels.key.port, name_of(row.port->link.state), far_end, row.last_read);
@@ -59,7 +58,7 @@ void append_json_port(std::string& out, const FabricSnapshot& snapshot, const Po
 void append_json_node(std::string& out, const FabricSnapshot& snapshot, const NodeRows& rows) {
   const Node& node = *rows.front()->node;
   out += fmt::format(R"({{"guid":"{}","name":{},"type":"{}","ports":[)", format_guid(node.guid),
-                     json_string(node.name), name_of(node.type));
+                     json_text(node.name), name_of(node.type));
   for (const PortRow* row : rows) {
     out += row == rows.front() ? "\n" : ",\n";
     append_json_port(out, snapshot, *row);

@@ -7,6 +7,7 @@
 
 #include "collectors/links/node_roles.h"
 #include "exporter/api/fault_list.h"
+#include "exporter/api/sample_labels.h"
 
 namespace ibfabric {
 namespace {
@@ -18,31 +19,6 @@ T commonest(const std::map<T, int>& tally) {
              tally, {}, [](const auto& entry) { return std::pair(entry.second, entry.first); })
       ->first;
 }
-
-struct NodeSample {
-  Guid guid = 0;
-  std::map<std::string, std::string, std::less<>> labels;
-  Value value;
-};
-
-class NodeSampleSink final : public MetricSink {
- public:
-  NodeSampleSink(std::string_view family, std::vector<NodeSample>& found)
-      : family_(family), found_(found) {}
-
-  bool family(const MetricSpec& spec) override { return spec.name == family_; }
-  void port_sample(const PortLabels& /*port*/, Labels /*labels*/, Value /*value*/,
-                   UnixMillis /*time*/) override {}
-  void sample(Labels /*labels*/, Value /*value*/, UnixMillis /*time*/) override {}
-  void node_sample(Guid guid, Labels labels, Value value) override {
-    NodeSample& copy = found_.emplace_back(NodeSample{guid, {}, value});
-    for (const Label& label : labels) copy.labels.emplace(label.name, label.value);
-  }
-
- private:
-  std::string_view family_;
-  std::vector<NodeSample>& found_;
-};
 
 class NoteMaker {
  public:
@@ -82,12 +58,10 @@ class NoteMaker {
     return link != nullptr && !link->history.faults().empty();
   }
 
-  std::vector<NodeSample> samples_in_scope(std::string_view family) const {
-    std::vector<NodeSample> found;
-    NodeSampleSink sink(family, found);
-    for (const auto& report : seen_.sweep.reports) report->write(sink);
-    std::erase_if(found, [&](const NodeSample& sample) {
-      const Node* node = topology_.find(sample.guid);
+  std::vector<FoundSample> samples_in_scope(std::string_view family) const {
+    std::vector<FoundSample> found = find_samples(seen_.sweep.reports, family);
+    std::erase_if(found, [&](const FoundSample& sample) {
+      const Node* node = topology_.find(sample.node);
       return node == nullptr || !scope_.has(*node);
     });
     return found;
@@ -95,7 +69,7 @@ class NoteMaker {
 
   void note_failed_parts(std::string_view family, const std::string& part) {
     for (const auto& [guid, labels, value] : samples_in_scope(family)) {
-      if (std::visit([](auto ok) { return ok == 0; }, value))
+      if (value == 0)
         add("hardware", "{}: {} {} has failed", topology_.find(guid)->name, part, labels.at(part));
     }
   }
@@ -206,9 +180,9 @@ class NoteMaker {
 
   // Nodes with one PSID take the same image.
   void note_firmware() {
-    const std::vector<NodeSample> samples = samples_in_scope("infiniband_node_firmware_info");
+    const std::vector<FoundSample> samples = samples_in_scope("infiniband_node_firmware_info");
     std::map<std::string, std::map<std::string, int>> versions;
-    for (const NodeSample& each : samples)
+    for (const FoundSample& each : samples)
       ++versions[each.labels.at("psid")][each.labels.at("version")];
     for (const auto& [guid, labels, value] : samples) {
       const std::string usual = commonest(versions[labels.at("psid")]);

@@ -16,11 +16,10 @@ Task<> ask_idle_ports(Pipeline& pipeline, const Routes& routes, const Node& node
   for (PortNumber number = node.port_count; route && number != 0; --number) {
     const Port* port = node.find(number);
     if (port != nullptr && port->link.physically_up()) continue;
-    Mad request = Mad::subnet_get(SubnetAttribute::kPortInfo, number);
-    request.set_route(*route);
+    const Mad request = Mad::subnet_get(SubnetAttribute::kPortInfo, number, *route);
     const Reply reply = co_await pipeline.request(kPermissiveLid, request, Priority::kSweep);
     if (reply.outcome == Outcome::kTimeout) break;
-    if (reply.ok() && read_field(reply.mad.payload(), kPortPhysicalState) == kPhysicallyDisabled)
+    if (reply.ok() && reply.mad.get(kPortPhysicalState) == kPhysicallyDisabled)
       disabled.insert({node.guid, number});
   }
 }

@@ -16,7 +16,6 @@
 #include "exporter/http/router.h"
 #include "exporter/http/worker_threads.h"
 #include "exporter/logging/log.h"
-#include "fabric/input_error.h"
 
 namespace ibfabric {
 namespace {
@@ -35,9 +34,6 @@ FileDescriptor new_stop_signal() {
 }
 
 std::vector<ListenAddress> usable_addresses(const HttpOptions& options) {
-  if (options.listen_addresses.empty()) {
-    throw InputError("--web.listen-address is empty; give at least one, such as :10683");
-  }
   std::vector<ListenAddress> addresses;
   addresses.reserve(options.listen_addresses.size());
   for (const std::string& text : options.listen_addresses) {
@@ -48,9 +44,9 @@ std::vector<ListenAddress> usable_addresses(const HttpOptions& options) {
 
 }  // namespace
 
-class HttpServer::Parts {
+class HttpServer::Implementation {
  public:
-  Parts(const HttpOptions& options, std::vector<HttpRoute> routes)
+  Implementation(const HttpOptions& options, std::vector<HttpRoute> routes)
       : response_timeout_(options.response_timeout),
         config_(options.web_config_file),
         blank_tls_(config_.current()->tls ? new_server_context()
@@ -59,12 +55,12 @@ class HttpServer::Parts {
         workers_(options.max_requests + kSpareThreads, most_waiting_connections()),
         reception_(usable_addresses(options),
                    {.patience = std::min(kLongestStall, response_timeout_),
-                    .on_accept = std::bind_front(&Parts::greet, this),
-                    .on_request = std::bind_front(&Parts::hand_over, this)}),
-        receptionist_([this] { reception_.run(stop_.get()); }) {}
-  Parts(const Parts&) = delete;
-  Parts& operator=(const Parts&) = delete;
-  ~Parts() { eventfd_write(stop_.get(), 1); }
+                    .on_accept = std::bind_front(&Implementation::start_tls, this),
+                    .on_request = std::bind_front(&Implementation::hand_over, this)}),
+        reception_thread_([this] { reception_.run(stop_.get()); }) {}
+  Implementation(const Implementation&) = delete;
+  Implementation& operator=(const Implementation&) = delete;
+  ~Implementation() { eventfd_write(stop_.get(), 1); }
 
   std::vector<std::string> urls() const {
     std::vector<std::string> urls;
@@ -75,7 +71,7 @@ class HttpServer::Parts {
   }
 
  private:
-  void greet(ClientSocket& socket) {
+  void start_tls(ClientSocket& socket) {
     if (blank_tls_) socket.use_tls(blank_tls_.get(), config_for_handshake()->tls);
   }
 
@@ -129,7 +125,7 @@ class HttpServer::Parts {
 
   const Duration response_timeout_;
   LiveWebConfig config_;
-  const SslContextPointer blank_tls_;  // Null without TLS.
+  const SslContextPointer blank_tls_;  // Each connection starts from it. Null without TLS.
   std::future<std::shared_ptr<const WebConfig>> rereading_;
   Router router_;
   BasicAuth auth_;
@@ -138,7 +134,7 @@ class HttpServer::Parts {
   // Last, so that the threads end before the rest goes.
   WorkerThreads workers_;
   Reception reception_;
-  std::jthread receptionist_;
+  std::jthread reception_thread_;
 };
 
 void check_http_options(const HttpOptions& options) {
@@ -147,10 +143,10 @@ void check_http_options(const HttpOptions& options) {
 }
 
 HttpServer::HttpServer(const HttpOptions& options, std::vector<HttpRoute> routes)
-    : parts_(std::make_unique<Parts>(options, std::move(routes))) {}
+    : implementation_(std::make_unique<Implementation>(options, std::move(routes))) {}
 
 HttpServer::~HttpServer() = default;
 
-std::vector<std::string> HttpServer::urls() const { return parts_->urls(); }
+std::vector<std::string> HttpServer::urls() const { return implementation_->urls(); }
 
 }  // namespace ibfabric

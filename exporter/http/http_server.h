@@ -38,8 +38,8 @@ class HttpServer {
   std::vector<std::string> urls() const;
 
  private:
-  class Parts;
-  std::unique_ptr<Parts> parts_;
+  class Implementation;
+  std::unique_ptr<Implementation> implementation_;
 };
 
 }  // namespace ibfabric

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 #include <netdb.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include <array>
 #include <memory>
 
 #include "collectors/text/text_file.h"
+#include "fabric/file_descriptor.h"
 #include "fabric/input_error.h"
 
 namespace ibfabric {
@@ -40,9 +40,7 @@ std::string numeric_host(const std::string& text, const std::string& host) {
 }  // namespace
 
 bool can_listen_on_ipv6() {
-  const int probe = socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  if (probe >= 0) close(probe);
-  return probe >= 0;
+  return FileDescriptor(socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0)).is_open();
 }
 
 ListenAddress parse_listen_address(const std::string& text, bool has_ipv6) {

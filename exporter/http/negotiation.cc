@@ -17,21 +17,15 @@ struct Preference {
   double weight = 1;
 };
 
-std::string_view take_until(std::string_view& text, char separator) {
-  const std::string_view part = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(part.size() + 1, text.size()));
-  return trim(part);
-}
-
 std::vector<Preference> parse_preferences(std::string_view header) {
   const std::string lower = lower_case(header);
   std::vector<Preference> preferences;
   for (std::string_view rest = lower; !rest.empty();) {
     std::string_view entry = take_until(rest, ',');
-    Preference preference{.name = std::string(take_until(entry, ';'))};
+    Preference preference{.name = std::string(trim(take_until(entry, ';')))};
     while (!entry.empty()) {
       std::string_view parameter = take_until(entry, ';');
-      const std::string_view key = take_until(parameter, '=');
+      const std::string_view key = trim(take_until(parameter, '='));
       std::string value(trim(parameter));
       std::erase(value, '"');
       if (key == "version") preference.version = value;

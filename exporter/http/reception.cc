@@ -98,13 +98,13 @@ void Reception::run(int stop) {
   for (;;) {
     const Instant before = std::chrono::steady_clock::now();
     std::vector<pollfd> watched = {{.fd = stop, .events = POLLIN}};
-    for (const Visitor& visitor : visitors_) watched.push_back(visitor.socket->awaited());
+    for (const WaitingClient& client : clients_) watched.push_back(client.socket->awaited());
     if (before >= resting_until_) {
       for (const auto& listener : listeners_) watched.push_back({listener.get(), POLLIN});
     }
     if (poll(watched.data(), watched.size(), millis_to_sleep(before)) < 0 && errno != EINTR) {
       // The limit on descriptors was lowered below their number, or the kernel lacks memory.
-      visitors_.clear();
+      clients_.clear();
       resting_until_ = before + kRestAfterFailure;
       continue;
     }
@@ -112,9 +112,9 @@ void Reception::run(int stop) {
 
     const Instant now = std::chrono::steady_clock::now();
     auto entry = watched.begin() + 1;
-    for (auto visitor = visitors_.begin(); visitor != visitors_.end(); ++entry) {
-      const bool finished = entry->revents != 0 && is_finished_with(*visitor);
-      visitor = finished || now >= visitor->deadline ? visitors_.erase(visitor) : ++visitor;
+    for (auto client = clients_.begin(); client != clients_.end(); ++entry) {
+      const bool finished = entry->revents != 0 && read_from(*client);
+      client = finished || now >= client->deadline ? clients_.erase(client) : ++client;
     }
     for (; entry != watched.end(); ++entry) {
       if (entry->revents != 0) accept_from(entry->fd);
@@ -124,7 +124,7 @@ void Reception::run(int stop) {
 
 int Reception::millis_to_sleep(Instant now) const {
   Instant wake = now < resting_until_ ? resting_until_ : Instant::max();
-  if (!visitors_.empty()) wake = std::min(wake, visitors_.front().deadline);
+  if (!clients_.empty()) wake = std::min(wake, clients_.front().deadline);
   return wake == Instant::max() ? -1 : millis_until(wake);
 }
 
@@ -136,35 +136,35 @@ void Reception::accept_from(int listener) {
   const Instant now = std::chrono::steady_clock::now();
   if (!accepted.is_open()) {
     if (error == EAGAIN || error == ECONNABORTED) return;
-    if (!visitors_.empty()) return visitors_.pop_front();
+    if (!clients_.empty()) return clients_.pop_front();
     problems_.update(std::generic_category().message(error));
     resting_until_ = now + kRestAfterFailure;
     return;
   }
   problems_.update("");
-  if (visitors_.size() >= most_waiting_connections()) visitors_.pop_front();
+  if (clients_.size() >= most_waiting_connections()) clients_.pop_front();
   auto socket = std::make_unique<ClientSocket>(std::move(accepted), peer.host_and_port().first);
   try {
     options_.on_accept(*socket);
   } catch (const ConnectionLost& lost) {
     return log_lost_client(*socket, lost);
   }
-  visitors_.push_back({std::move(socket), now + options_.patience});
+  clients_.push_back({std::move(socket), now + options_.patience});
 }
 
-bool Reception::is_finished_with(Visitor& visitor) const {
+bool Reception::read_from(WaitingClient& client) const {
   std::array<char, 4096> buffer{};
   try {
-    while (const std::size_t size = visitor.socket->read(buffer)) {
-      visitor.received.append(buffer.data(), size);
-      if (std::optional<ParsedRequest> request = parse_request(visitor.received)) {
-        options_.on_request(std::move(visitor.socket), std::move(*request));
+    while (const std::size_t size = client.socket->read(buffer)) {
+      client.received.append(buffer.data(), size);
+      if (std::optional<ParsedRequest> request = parse_request(client.received)) {
+        options_.on_request(std::move(client.socket), std::move(*request));
         return true;
       }
     }
     return false;
   } catch (const ConnectionLost& error) {
-    log_lost_client(*visitor.socket, error);
+    log_lost_client(*client.socket, error);
     return true;
   }
 }

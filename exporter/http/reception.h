@@ -34,20 +34,21 @@ class Reception {
   void run(int stop);
 
  private:
-  struct Visitor {
+  struct WaitingClient {
     std::unique_ptr<ClientSocket> socket;
     Instant deadline;
     std::string received;
   };
 
   void accept_from(int listener);
-  bool is_finished_with(Visitor& visitor) const;
+  // Returns whether the client waits no more: its request has been handed on, or it has left.
+  bool read_from(WaitingClient& client) const;
   int millis_to_sleep(Instant now) const;
 
   std::vector<ListenAddress> addresses_;
   Options options_;
   std::vector<FileDescriptor> listeners_;
-  std::list<Visitor> visitors_;  // Oldest first.
+  std::list<WaitingClient> clients_;  // Oldest first.
   Instant resting_until_;
   ProblemLog problems_{"cannot accept connections", "accepting connections again"};
 };

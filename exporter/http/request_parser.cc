@@ -3,7 +3,6 @@
 #include <civetweb.h>
 
 #include <algorithm>
-#include <charconv>
 #include <span>
 
 #include "collectors/text/text_file.h"
@@ -35,10 +34,9 @@ std::string path_of(std::string_view target) {
 }
 
 HttpRequest to_request(const mg_request_info& head) {
-  const std::string_view target = head.request_uri;
-  const std::size_t mark = target.find('?');
-  HttpRequest request{.method = head.request_method, .path = path_of(target.substr(0, mark))};
-  if (mark != std::string_view::npos) request.query = parse_query(target.substr(mark + 1));
+  std::string_view target = head.request_uri;
+  HttpRequest request{.method = head.request_method, .path = path_of(take_until(target, '?'))};
+  request.query = parse_query(target);
   for (const mg_header& header : std::span(head.http_headers).first(head.num_headers)) {
     request.headers.emplace_back(lower_case(header.name), trim(header.value));
   }
@@ -61,14 +59,13 @@ std::optional<ParsedRequest> parse_request(std::string_view bytes) {
   if (head_size < 0) return malformed();
   if (head_size > 0) {
     HttpRequest request = to_request(head);
-    const std::string length(request.header("content-length"));
-    const char* const end = length.data() + length.size();
-    std::size_t body_size = 0;
-    if (std::from_chars(length.data(), end, body_size).ptr != end) return malformed();
-    if (body_size > kLongestRequest) return too_long();
+    const std::string length = request.header("content-length");
+    const auto body_size = length.empty() ? 0 : parse_number<std::size_t>(length);
+    if (!body_size) return malformed();
+    if (*body_size > kLongestRequest) return too_long();
     const std::string_view body = bytes.substr(static_cast<std::size_t>(head_size));
     const bool is_chunked = !request.header("transfer-encoding").empty();
-    if (is_chunked ? body.ends_with("0\r\n\r\n") : body.size() >= body_size) {
+    if (is_chunked ? body.ends_with("0\r\n\r\n") : body.size() >= *body_size) {
       return {{std::move(request), std::string_view(head.http_version) != "1.0"}};
     }
   }
@@ -79,12 +76,10 @@ std::optional<ParsedRequest> parse_request(std::string_view bytes) {
 HttpFields parse_query(std::string_view query) {
   HttpFields fields;
   while (!query.empty()) {
-    const std::string_view field = query.substr(0, query.find('&'));
-    query.remove_prefix(std::min(field.size() + 1, query.size()));
+    std::string_view field = take_until(query, '&');
     if (field.empty()) continue;
-    const std::string_view name = field.substr(0, field.find('='));
-    fields.emplace_back(url_decoded(name, true),
-                        url_decoded(field.substr(std::min(name.size() + 1, field.size())), true));
+    const std::string_view name = take_until(field, '=');
+    fields.emplace_back(url_decoded(name, true), url_decoded(field, true));
   }
   return fields;
 }

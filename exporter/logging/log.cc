@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <condition_variable>
 #include <cstdio>
@@ -17,8 +16,6 @@
 namespace ibfabric {
 namespace {
 
-// In the order of LogLevel.
-constexpr std::array<std::string_view, 4> kLevelWords = {"debug", "info", "warn", "error"};
 constexpr std::size_t kLargestBacklog = 1 << 20;
 
 struct ProcessLog {
@@ -112,7 +109,7 @@ std::string format_log_line(LogFormat format, UnixMillis time, LogLevel level,
     line += std::visit([&](auto value) { return log_value(format, value); }, field.value);
   };
   add({"time", format_time(time)});
-  add({"level", kLevelWords[static_cast<std::size_t>(level)]});
+  add({"level", kLogLevelNames[static_cast<std::size_t>(level)]});
   add({"msg", message});
   std::ranges::for_each(fields, add);
   return json ? '{' + line + '}' : line;

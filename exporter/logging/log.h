@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -11,6 +12,8 @@
 namespace ibfabric {
 
 enum class LogLevel : std::uint8_t { kDebug, kInfo, kWarn, kError };
+inline constexpr std::array<std::string_view, 4> kLogLevelNames = {"debug", "info", "warn",
+                                                                   "error"};
 enum class LogFormat : std::uint8_t { kLogfmt, kJson };
 
 struct LogField {

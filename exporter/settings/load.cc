@@ -59,10 +59,10 @@ void check_together(const Settings& settings) {
                 name, format_duration(kLongestStampedInterval)));
   }
   std::error_code error;
-  require(std::filesystem::is_directory(settings.sysfs_root, error) ||
+  require(std::filesystem::is_directory(settings.sysfs.root, error) ||
               !settings.monitor.collectors.has(&kSysfsCollector),
           fmt::format("path.sysfs is {}, which is not a directory; name where sysfs is mounted",
-                      excerpt(settings.sysfs_root.native())));
+                      excerpt(settings.sysfs.root.native())));
   const std::string& path = settings.telemetry_path;
   require(path.size() > 1 && path.starts_with('/') && path != "/sd" &&
               path.find_first_of("*?# ") == std::string::npos && !path.starts_with("/-/") &&
@@ -137,7 +137,6 @@ Settings load_settings(const CommandLine& command_line) {
     write_log(LogLevel::kWarn, "skipped in the node name map", {{"problem", problem}});
   }
 
-  settings.sysfs.root = settings.sysfs_root;
   settings.sysfs.retention = settings.monitor.retention;
   settings.monitor.jitter_seed = process_jitter_seed();
   const PipelineOptions& mads = settings.monitor.pipeline;

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "collectors/sl2vl/sl2vl_collector.h"
 
 namespace ibfabric {
@@ -12,7 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 using Table = std::vector<Setting>;
 
-constexpr Change kAtRestart = Change::kOnRestart;
+using enum Change;
 constexpr Duration kShortestInterval = 10ms;
 constexpr Duration kDay = 24h;
 
@@ -24,15 +22,15 @@ Table web_settings(Settings& s) {
   return {
       {"web.listen-address", bind_list(s.http.listen_addresses, "ADDRESS"),
        "Where to listen, as :port, host:port or [IPv6]:port. It may be given several times.",
-       kAtRestart},
+       kOnRestart},
       {"web.config.file", bind_path(s.http.web_config_file, "FILE"),
-       "TLS and basic authentication, in exporter-toolkit's format.", kAtRestart},
+       "TLS and basic authentication, in exporter-toolkit's format.", kOnRestart},
       {"web.telemetry-path", bind_text(s.telemetry_path, "PATH"), "Where metrics are served.",
-       kAtRestart},
+       kOnRestart},
       {"web.max-requests", bind_number(s.http.max_requests, 1, 1000),
-       "Requests served at once, besides health checks.", kAtRestart},
+       "Requests served at once, besides health checks.", kOnRestart},
       {"web.response-timeout", bind_duration(s.http.response_timeout, 100ms, 1h),
-       "How long a client may take to read a whole response.", kAtRestart},
+       "How long a client may take to read a whole response.", kOnRestart},
       {"web.enable-lifecycle", bind_switch(s.enable_lifecycle),
        "Accept POST on /-/pause, /-/resume, /-/sweep, /-/discover, /-/reload, /-/repaired and "
        "/-/forget."},
@@ -50,18 +48,18 @@ Table fabric_settings(Settings& s) {
   return {
       {"fabric.device", bind_text(s.access.device, "NAME"),
        "The local adapter, such as mlx5_0. If empty, the first with an active InfiniBand port.",
-       kAtRestart},
+       kOnRestart},
       {"fabric.port",
        bind_number([&port] { return static_cast<std::uint64_t>(port.value_or(0)); },
                    [&port](std::uint64_t number) {
                      port = number != 0 ? std::optional(static_cast<int>(number)) : std::nullopt;
                    },
                    0, kHighestPort),
-       "The local port. If 0, the first active InfiniBand port.", kAtRestart},
+       "The local port. If 0, the first active InfiniBand port.", kOnRestart},
       {"fabric.p-key", bind_number(s.access.p_key, 1, 0xFFFF, Base::kHex),
-       "The partition of performance MADs.", kAtRestart},
+       "The partition of performance MADs.", kOnRestart},
       {"fabric.service-level", bind_number(s.access.service_level, 0, 15),
-       "The SL of performance MADs.", kAtRestart},
+       "The SL of performance MADs.", kOnRestart},
       {"fabric.m-key-file", bind_path(s.m_key_file, "FILE"),
        "A file that holds the subnet's M_Key, in hex with its 0x."},
       {"fabric.node-name-map", bind_path(s.node_name_map, "FILE"),
@@ -85,7 +83,7 @@ Table fabric_settings(Settings& s) {
 Table counter_settings(Settings& s) {
   return {
       {"counters.source", bind_choice(s.source, {kSourceNames.begin(), kSourceNames.end()}),
-       "Read counters from the ports, or take those of OpenSM's PerfMgr.", kAtRestart},
+       "Read counters from the ports, or take those of OpenSM's PerfMgr.", kOnRestart},
       {"counters.clear", bind_choice(s.monitor.clear, {"auto", "always", "never"}),
        "Whether nearly full registers are cleared. With auto, only if no other manager does so."},
       {"counters.clear-grace", bind_duration(s.monitor.clear_grace, 0s, kDay),
@@ -93,9 +91,9 @@ Table counter_settings(Settings& s) {
       {"counters.extra-mads-per-second", bind_number(s.monitor.extra_mads_per_second, 100, 100'000),
        "The budget for reading and clearing fast registers between sweeps."},
       {"opensm.plugin-directory", bind_path(s.plugin_directory, "DIRECTORY"),
-       "Where the OpenSM plugin keeps its table.", kAtRestart},
+       "Where the OpenSM plugin keeps its table.", kOnRestart},
       {"opensm.dump-file", bind_path(s.dump_file, "FILE"),
-       "The file that 'perfmgr dump_counters' writes.", kAtRestart},
+       "The file that 'perfmgr dump_counters' writes.", kOnRestart},
   };
 }
 
@@ -123,7 +121,7 @@ Table mad_settings(Settings& s) {
        "The budget of the firmware, chassis, cables and phy collectors together."},
       {"mad.capture", bind_path(s.capture_file, "FILE"),
        "Write the first 64 MiB of MADs, except discovery's, to this pcap file, with keys zeroed.",
-       kAtRestart},
+       kOnRestart},
   };
 }
 
@@ -191,7 +189,7 @@ Table health_settings(HealthOptions& health) {
 
 Table sysfs_settings(Settings& s) {
   return {
-      {"path.sysfs", bind_path(s.sysfs_root, "DIRECTORY"), "Where sysfs is mounted."},
+      {"path.sysfs", bind_path(s.sysfs.root, "DIRECTORY"), "Where sysfs is mounted."},
       {"sysfs.interval", bind_duration(s.sysfs_interval, 0s, 1h),
        "How often this host's adapters are read. If 0, as often as the sweep."},
       {"sysfs.device-include", bind_list(s.sysfs.include, "PATTERN"),
@@ -204,14 +202,14 @@ Table sysfs_settings(Settings& s) {
 Table process_settings(Settings& s) {
   return {
       {"state.directory", bind_path(s.state_directory, "DIRECTORY"),
-       "Where totals are saved. Each poller on a host needs its own.", kAtRestart},
+       "Where totals are saved. Each poller on a host needs its own.", kOnRestart},
       {"state.retention", bind_duration(s.monitor.retention, 1s, 3650 * kDay),
        "How long an absent port keeps its series and totals."},
       {"events.max-per-minute", bind_number(s.events.lines_per_minute, 0, 1'000'000),
        "Log lines about errors and link changes. Further events are only counted."},
       {"events.keep", bind_number(s.events.kept, 0, 100'000),
        "Recent events kept for the API and the status page."},
-      {"log.level", bind_choice(s.log_level, {"debug", "info", "warn", "error"}),
+      {"log.level", bind_choice(s.log_level, {kLogLevelNames.begin(), kLogLevelNames.end()}),
        "The least severe lines that are logged."},
       {"log.format", bind_choice(s.log_format, {"logfmt", "json"}), "The form of log lines."},
   };
@@ -219,17 +217,13 @@ Table process_settings(Settings& s) {
 
 }  // namespace
 
-std::string interval_setting(CollectorId id) {
-  std::string name(id->name);
-  std::ranges::replace(name, '_', '-');
-  return name + ".interval";
-}
+std::string interval_setting(CollectorId id) { return flag_spelling(id->name) + ".interval"; }
 
 std::vector<Setting> settings_table(Settings& settings) {
   Table table = {
       {"mode", bind_choice(settings.mode, {kModeNames.begin(), kModeNames.end()}),
        "Poll the whole subnet and sysfs, or read this host's sysfs alone and send no MAD.",
-       kAtRestart}};
+       kOnRestart}};
   for (const Table& part : {web_settings(settings), fabric_settings(settings),
                             counter_settings(settings), mad_settings(settings),
                             collector_settings(settings), health_settings(settings.monitor.health),

@@ -48,7 +48,6 @@ struct Settings {
   Words name_map_problems;  // What was skipped of that file.
   std::filesystem::path expected_topology_file;
 
-  std::filesystem::path sysfs_root = SysfsOptions{}.root;
   SysfsOptions sysfs;
   Duration sysfs_interval{};  // At 0, the sweep's.
 

@@ -55,7 +55,7 @@ class SysfsRunner::Device : public std::enable_shared_from_this<Device> {
   DeviceReading finish(Instant deadline) {
     std::unique_lock lock(mutex_);
     if (worth_waiting_for_) finished_.wait_until(lock, deadline, [&] { return !reading_; });
-    latest_.stalled = !std::exchange(is_news_, false);
+    latest_.stalled = !std::exchange(has_new_reading_, false);
     return latest_;
   }
 
@@ -69,7 +69,7 @@ class SysfsRunner::Device : public std::enable_shared_from_this<Device> {
     DeviceReading reading = reader_.read();
     const std::scoped_lock lock(mutex_);
     latest_ = std::move(reading);
-    is_news_ = true;
+    has_new_reading_ = true;
     reading_ = false;
     finished_.notify_one();
   }
@@ -79,7 +79,7 @@ class SysfsRunner::Device : public std::enable_shared_from_this<Device> {
   std::condition_variable finished_;
   DeviceReading latest_;
   bool reading_ = false;
-  bool is_news_ = false;
+  bool has_new_reading_ = false;
   bool worth_waiting_for_ = false;
 };
 

@@ -33,6 +33,7 @@ TEST(RequestParser, RefusesWhatIsMalformedOrTooLong) {
   EXPECT_EQ(refusal_of("hello\r\n\r\n"), 400);
   EXPECT_EQ(refusal_of("GET / HTTP/1.1\r\nContent-Length: x\r\n\r\n"), 400);
   EXPECT_EQ(refusal_of("GET /" + std::string(16 << 10, 'x')), 413);
+  EXPECT_EQ(refusal_of("POST / HTTP/1.1\r\nContent-Length: 99999999999999999999\r\n\r\n"), 400);
   EXPECT_EQ(refusal_of("POST / HTTP/1.1\r\nContent-Length: 1000000\r\n\r\n"), 413);
 }
 

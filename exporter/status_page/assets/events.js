@@ -61,7 +61,8 @@ export const eventTime = (event) => element("span.muted.figure", clock(event.bef
 function withEachDropOnce(events) {
   /** @param {End | null} [end] */
   const key = (end) => `${end?.guid}/${end?.port}`;
-  /** @type {Map<string, {drop: FabricEvent, witnesses: Set<string>}>} */
+  // By link. `reports` holds who has reported the drop, and the reasons given for it.
+  /** @type {Map<string, {drop: FabricEvent, reports: Set<string>}>} */
   const latestDrops = new Map();
   return events.filter((event) => {
     const link = [key(event.end), key(event.far_end)].sort().join();
@@ -69,17 +70,17 @@ function withEachDropOnce(events) {
     if (isReason(event) && known) {
       // Both ends give it, one as "(local side)" and one as "(remote side)".
       const reason = event.detail?.replace(/ \(.*/, "") ?? "";
-      const isNews = !known.witnesses.has(reason);
-      known.witnesses.add(reason);
+      const isNews = !known.reports.has(reason);
+      known.reports.add(reason);
       return isNews;
     }
     if (!isDrop(event)) return true;
-    const witness = event.kind === "link_down" ? "topology" : key(event.end);
-    if (!known || known.witnesses.has(witness) || (event.after ?? 0) > known.drop.before) {
-      latestDrops.set(link, { drop: event, witnesses: new Set([witness]) });
+    const reporter = event.kind === "link_down" ? "topology" : key(event.end);
+    if (!known || known.reports.has(reporter) || (event.after ?? 0) > known.drop.before) {
+      latestDrops.set(link, { drop: event, reports: new Set([reporter]) });
       return true;
     }
-    known.witnesses.add(witness);
+    known.reports.add(reporter);
     known.drop.increase = Math.max(known.drop.increase ?? 0, event.increase ?? 0);
     if (event.kind === "link_down") known.drop.kind = event.kind;
     return false;
