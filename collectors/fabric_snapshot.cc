@@ -12,9 +12,9 @@ ClearRole MonitorStats::clear_role(ClearScope scope) const {
 
 bool is_primary_end(const PortRow& row, const PortRow* peer) {
   if (peer == nullptr) return true;
-  if (peer->labels.peer != row.labels.key) return false;
+  if (peer->port->peer != row.key()) return false;
   if (row.node->is_switch() != peer->node->is_switch()) return row.node->is_switch();
-  return row.labels.key <= peer->labels.key;
+  return row.key() <= peer->key();
 }
 
 bool is_peer_silent(const PortRow& row, const PortRow* peer) {
@@ -24,13 +24,12 @@ bool is_peer_silent(const PortRow& row, const PortRow* peer) {
 }
 
 const PortRow* FabricSnapshot::find(PortKey key) const {
-  const auto row =
-      std::ranges::lower_bound(ports, key, {}, [](const PortRow& each) { return each.labels.key; });
-  return row != ports.end() && row->labels.key == key ? &*row : nullptr;
+  const auto row = std::ranges::lower_bound(ports, key, {}, &PortRow::key);
+  return row != ports.end() && row->key() == key ? &*row : nullptr;
 }
 
 std::optional<std::uint64_t> FabricSnapshot::total(const PortRow& row, CounterId counter) const {
-  if (!row.counters[counter]) return std::nullopt;
+  if (!row.counters->test(counter)) return std::nullopt;
   if (counter >= columns.size() || columns[counter].empty()) return 0;
   return columns[counter][static_cast<std::size_t>(&row - ports.data())];
 }

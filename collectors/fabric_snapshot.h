@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "collectors/counting/counter_table.h"
@@ -54,10 +55,17 @@ struct MonitorStats : SubnetStats {
 };
 
 struct PortRow {
-  PortLabels labels;  // Its names, like the two pointers, refer into the snapshot's topology.
+  PortKey key() const { return {node->guid, port->number}; }
+  PortLabels labels() const {
+    return {key(), port->peer, node->name,
+            peer_node != nullptr ? peer_node->name : std::string_view()};
+  }
+
+  // These three refer into the snapshot's topology. The last is null for an unknown node.
   const Node* node = nullptr;
   const Port* port = nullptr;
-  CounterSet counters;  // Those that have a series.
+  const Node* peer_node = nullptr;
+  const CounterSet* counters = nullptr;  // Those that have a series.
   // When the port last answered, and when its traffic, wait and per-lane totals were read.
   UnixMillis last_read = 0;
   UnixMillis traffic_read = 0;
@@ -91,7 +99,8 @@ struct FabricSnapshot {
   std::shared_ptr<const Topology> topology;
   std::shared_ptr<const FindingsReport> findings;
   std::shared_ptr<const Verdicts> verdicts;
-  CounterSet counters;         // Those that any port has.
+  CounterSet counters;                          // Those that any port has.
+  std::unordered_set<CounterSet> counter_sets;  // The few that the rows refer to.
   std::vector<PortRow> ports;  // One for each port of the topology, in order of key.
   // By counter, then by row, in the hardware's units. A column of zeros is empty.
   std::vector<std::vector<std::uint64_t>> columns;

@@ -45,7 +45,7 @@ class TableReport final : public Report {
     }
     const Node* node = snapshot_->topology->find(key.guid);
     if (const PortRow* row = snapshot_->find(key); row != nullptr && row->answering) {
-      sink.port_sample(row->labels, labels, *reading.value);
+      sink.port_sample(row->labels(), labels, *reading.value);
     } else if (key.port == 0 && node != nullptr && snapshot_->is_reachable(*node)) {
       sink.node_sample(key.guid, labels, *reading.value);
     }

@@ -73,7 +73,7 @@ class CounterReport final : public Report {
     const Labels labels(&label, counter.label_name.empty() ? 0 : 1);
     for (const PortRow& row : snapshot_->ports) {
       if (const std::optional<std::uint64_t> total = snapshot_->total(row, id)) {
-        sink.port_sample(row.labels, labels, scaled(*total, counter.scale()),
+        sink.port_sample(row.labels(), labels, scaled(*total, counter.scale()),
                          stamp != nullptr ? row.*stamp : 0);
       }
     }

@@ -10,17 +10,17 @@ std::vector<Condition> find_conditions(const FabricSnapshot& snapshot) {
   std::vector<Condition> found;
   for (const PortRow& row : snapshot.ports) {
     if (row.port->link.state == PortState::kDown) {
-      found.push_back({row.labels.key, Fault::kDown});
+      found.push_back({row.key(), Fault::kDown});
     } else if (!row.answering && row.port->link.active()) {
       found.push_back(
-          {row.labels.key, Fault::kPeerSilent, fmt::format("{} does not answer", row.labels.name)});
-    } else if (!row.labels.peer.known() && is_peer_silent(row, nullptr)) {
-      found.push_back({row.labels.key, Fault::kPeerSilent, "the far end has never answered"});
+          {row.key(), Fault::kPeerSilent, fmt::format("{} does not answer", row.node->name)});
+    } else if (!row.port->peer.known() && is_peer_silent(row, nullptr)) {
+      found.push_back({row.key(), Fault::kPeerSilent, "the far end has never answered"});
     }
   }
   for (const RegisterNote& note : snapshot.notes) {
     if (!note.is_full) continue;
-    const PortLabels& port = snapshot.ports[note.row].labels;
+    const PortLabels port = snapshot.ports[note.row].labels();
     found.push_back({port.key, Fault::kRegisterStuck,
                      fmt::format("{} at {}", register_name(note.counter), port.name)});
   }

@@ -87,7 +87,7 @@ void FabricJudge::follow_topology(const FabricSnapshot& snapshot) {
   std::erase_if(records_, [&](const auto& entry) {
     const LinkIndex::Link* link = link_at(snapshot, entry.first);
     if (link == nullptr) return !entry.second.history.has(Fault::kMissing);
-    const PortLabels& near = snapshot.ports[link->near_row].labels;
+    const PortLabels near = snapshot.ports[link->near_row].labels();
     return near.key != entry.first || near.peer != entry.second.far_end;
   });
 }
@@ -102,13 +102,13 @@ const LinkIndex::Link* FabricJudge::link_at(const FabricSnapshot& snapshot, Port
 
 FabricJudge::Record& FabricJudge::record_of(const FabricSnapshot& snapshot,
                                             const LinkIndex::Link& link) {
-  const PortLabels& near = snapshot.ports[link.near_row].labels;
+  const PortLabels near = snapshot.ports[link.near_row].labels();
   return records_.try_emplace(near.key, Record{near.peer}).first->second;
 }
 
 FabricJudge::Record* FabricJudge::find_record(const FabricSnapshot& snapshot,
                                               const LinkIndex::Link& link) {
-  const auto found = records_.find(snapshot.ports[link.near_row].labels.key);
+  const auto found = records_.find(snapshot.ports[link.near_row].key());
   return found != records_.end() ? &found->second : nullptr;
 }
 
@@ -121,7 +121,7 @@ void FabricJudge::note_events(const FabricSnapshot& snapshot, std::span<const Fa
     for (const PortKey port : snapshot.topology->keys_served_by(event.port)) {
       const LinkIndex::Link* link = link_at(snapshot, port);
       if (link == nullptr) continue;
-      const PortLabels& near = snapshot.ports[link->near_row].labels;
+      const PortLabels near = snapshot.ports[link->near_row].labels();
       // It happened to the cable that was there before.
       if (event.peer.known() && event.peer != (port == near.key ? near.peer : near.key)) continue;
       Record& record = record_of(snapshot, *link);
@@ -251,7 +251,7 @@ void FabricJudge::judge_links(const FabricSnapshot& snapshot, const Standards& s
     const PortRow* near = link != nullptr ? &snapshot.ports[link->near_row] : nullptr;
     const PortRow* far = link != nullptr ? row_at(snapshot, link->far_row) : nullptr;
     const CablingMismatch* missing = std::exchange(record.missing, nullptr);
-    PortLabels labels = near != nullptr ? near->labels : PortLabels();
+    PortLabels labels = near != nullptr ? near->labels() : PortLabels();
     if (missing != nullptr)
       labels = {entry->first, missing->expected, missing->port.name, missing->expected_name};
     const bool is_unplanned = has_left_plan(snapshot, entry->first, record) && link != nullptr &&

@@ -105,7 +105,7 @@ class HealthReport final : public Report {
     if (!sink.family(kErrorsFound)) return;
     for (const RegisterNote& note : snapshot_->notes) {
       if (note.found == 0) continue;
-      sink.port_sample(snapshot_->ports[note.row].labels,
+      sink.port_sample(snapshot_->ports[note.row].labels(),
                        {{"counter", register_name(note.counter)}}, note.found);
     }
   }

@@ -10,7 +10,7 @@ LinkIndex::LinkIndex(const FabricSnapshot& snapshot)
     return row == nullptr ? kNone : static_cast<std::uint32_t>(row - snapshot.ports.data());
   };
   for (const PortRow& row : snapshot.ports) {
-    const PortRow* peer = snapshot.find(row.labels.peer);
+    const PortRow* peer = snapshot.find(row.port->peer);
     if (!is_primary_end(row, peer)) continue;
     link_of_row[row_number(&row)] = static_cast<std::uint32_t>(links.size());
     if (peer != nullptr) link_of_row[row_number(peer)] = static_cast<std::uint32_t>(links.size());

@@ -12,7 +12,7 @@ const LinkVerdict* Verdicts::find(const FabricSnapshot& snapshot, PortKey port) 
   };
   if (const LinkVerdict* link = led_by(port)) return link;
   const PortRow* row = snapshot.find(port);
-  const LinkVerdict* link = row != nullptr ? led_by(row->labels.peer) : nullptr;
+  const LinkVerdict* link = row != nullptr ? led_by(row->port->peer) : nullptr;
   return link != nullptr && link->labels.peer == port ? link : nullptr;
 }
 

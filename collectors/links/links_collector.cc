@@ -56,7 +56,7 @@ class TopologyReport final : public Report {
   explicit TopologyReport(std::shared_ptr<const FabricSnapshot> snapshot)
       : snapshot_(std::move(snapshot)), causes_(find_outage_causes(*snapshot_)) {
     peers_.reserve(snapshot_->ports.size());
-    for (const PortRow& row : snapshot_->ports) peers_.push_back(snapshot_->find(row.labels.peer));
+    for (const PortRow& row : snapshot_->ports) peers_.push_back(snapshot_->find(row.port->peer));
   }
 
   void write(MetricSink& sink) const override {
@@ -76,29 +76,29 @@ class TopologyReport final : public Report {
   void write_states(MetricSink& sink) const {
     for_each_port(sink, kPortUpSpec, [&](const PortRow& row, const PortRow*) {
       if (row.port->link.state == PortState::kUnknown) return;
-      sink.port_sample(row.labels, {}, static_cast<std::uint64_t>(row.port->link.active()));
+      sink.port_sample(row.labels(), {}, static_cast<std::uint64_t>(row.port->link.active()));
     });
     for_each_port(sink, kPortRateSpec, [&](const PortRow& row, const PortRow*) {
-      if (const auto rate = row.port->link.rate()) sink.port_sample(row.labels, {}, *rate);
+      if (const auto rate = row.port->link.rate()) sink.port_sample(row.labels(), {}, *rate);
     });
     for_each_port(sink, kLastReadSpec, [&](const PortRow& row, const PortRow*) {
       if (row.last_read != 0)
-        sink.port_sample(row.labels, {}, static_cast<double>(row.last_read) / 1e3);
+        sink.port_sample(row.labels(), {}, static_cast<double>(row.last_read) / 1e3);
     });
     for_each_port(sink, kPeerSilentSpec, [&](const PortRow& row, const PortRow* peer) {
-      if (is_peer_silent(row, peer)) sink.port_sample(row.labels, {}, kPresent);
+      if (is_peer_silent(row, peer)) sink.port_sample(row.labels(), {}, kPresent);
     });
     if (causes_.empty()) return;
     for_each_port(sink, kPortExplainedSpec, [&](const PortRow& row, const PortRow* peer) {
       if (const std::optional<Guid> cause = outage_cause(causes_, row, peer)) {
-        sink.port_sample(row.labels, {{"cause_guid", format_guid(*cause)}}, kPresent);
+        sink.port_sample(row.labels(), {{"cause_guid", format_guid(*cause)}}, kPresent);
       }
     });
   }
 
   void write_names(MetricSink& sink) const {
     const auto names_of = [](const PortRow& row, const PortRow* peer) {
-      return LinkNames(row.labels, row.node, peer != nullptr ? peer->node : nullptr);
+      return LinkNames(row.labels(), row.node, peer != nullptr ? peer->node : nullptr);
     };
     for_each_port(sink, kPortInfoSpec, [&](const PortRow& row, const PortRow* peer) {
       const LinkStatus& link = row.port->link;
@@ -106,13 +106,13 @@ class TopologyReport final : public Report {
       std::vector<Label> labels = names.labels();
       labels.insert(labels.end(), {{"width", link.physically_up() ? name_of(link.width) : ""},
                                    {"speed", link.physically_up() ? name_of(link.speed) : ""}});
-      sink.port_sample(row.labels, labels, kPresent);
+      sink.port_sample(row.labels(), labels, kPresent);
     });
     for_each_port(sink, kLinkInfoSpec, [&](const PortRow& row, const PortRow* peer) {
       if (!is_primary_end(row, peer)) return;
       const LinkNames names = names_of(row, peer);
       const std::vector<Label> labels = names.labels();
-      sink.port_sample(row.labels, labels, kPresent);
+      sink.port_sample(row.labels(), labels, kPresent);
     });
   }
 

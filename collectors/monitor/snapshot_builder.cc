@@ -18,9 +18,10 @@ bool has_answered(const Subnet& subnet, const Node& node, const Port& port) {
          (subnet.is_locked_out() || !subnet.agents()[agent].is_unreachable());
 }
 
-// To the last row, whose counters are set.
-void add_totals(FabricSnapshot& snapshot, const PortLedger& ledger, Instant recently,
-                ServedValues values) {
+// To the last row. Returns those of the `enabled` counters that have a series.
+CounterSet add_totals(FabricSnapshot& snapshot, const PortLedger& ledger, const CounterSet& enabled,
+                      Instant recently, ServedValues values) {
+  CounterSet counters = ledger.counters() & enabled;
   PortRow& row = snapshot.ports.back();
   const auto index = static_cast<std::uint32_t>(snapshot.ports.size() - 1);
   row.last_read = ledger.stamps().any;
@@ -31,7 +32,7 @@ void add_totals(FabricSnapshot& snapshot, const PortLedger& ledger, Instant rece
     row.lanes_read = ledger.stamps().lanes;
   }
   for (const Account& account : ledger.accounts()) {
-    if (!row.counters[account.counter]) continue;
+    if (!counters[account.counter]) continue;
     const bool is_full = ledger.is_saturated(account);
     RegisterNote note{index, account.counter, is_full, is_full};
     const auto clears = std::ranges::find(ledger.clears(), account.counter, &RegisterPast::counter);
@@ -43,7 +44,7 @@ void add_totals(FabricSnapshot& snapshot, const PortLedger& ledger, Instant rece
     if (note.saturated || clears != ledger.clears().end()) snapshot.notes.push_back(note);
     // A counter whose only register holds garbage has no value to show.
     if (account.wide_garbage && !ledger.depends_on_narrow(account)) {
-      row.counters[account.counter] = false;
+      counters[account.counter] = false;
     }
 
     const std::uint64_t value = values == ServedValues::kTotals
@@ -54,6 +55,7 @@ void add_totals(FabricSnapshot& snapshot, const PortLedger& ledger, Instant rece
     column.resize(snapshot.ports.capacity());
     column[index] = value;
   }
+  return counters;
 }
 
 }  // namespace
@@ -74,21 +76,18 @@ void add_ports(FabricSnapshot& snapshot, const Subnet& subnet, const Totals& tot
   auto ledger = totals.ledgers().begin();  // They are in the same order as the ports.
   for (const auto& [guid, node] : topology.nodes) {
     for (const Port& port : node.ports) {
-      const Node* peer = topology.find(port.peer.guid);
-      PortRow& row = snapshot.ports.emplace_back();
-      row.labels = {{guid, port.number}, port.peer, node.name};
-      if (peer != nullptr) row.labels.peer_name = peer->name;
-      row.node = &node;
-      row.port = &port;
+      PortRow& row =
+          snapshot.ports.emplace_back(PortRow{&node, &port, topology.find(port.peer.guid)});
       row.answering = has_answered(subnet, node, port);
       row.unread =
           row.answering && !subnet.is_locked_out() && sweep.is_failing(node.end_port(port.number));
 
-      while (ledger != totals.ledgers().end() && ledger->first < row.labels.key) ++ledger;
-      if (ledger == totals.ledgers().end() || ledger->first != row.labels.key) continue;
-      row.counters = ledger->second.counters() & enabled;
-      add_totals(snapshot, ledger->second, recently, values);
-      snapshot.counters |= row.counters;
+      while (ledger != totals.ledgers().end() && ledger->first < row.key()) ++ledger;
+      CounterSet counters;
+      if (ledger != totals.ledgers().end() && ledger->first == row.key())
+        counters = add_totals(snapshot, ledger->second, enabled, recently, values);
+      row.counters = &*snapshot.counter_sets.insert(counters).first;
+      snapshot.counters |= counters;
     }
   }
 }

@@ -29,7 +29,7 @@ class ReadingsReport final : public Report {
       if (!sink.family(metrics_[family])) continue;
       for (const Entry& entry : entries_) {
         entry.reading->write(family, [&](Labels labels, Value value) {
-          if (entry.row != nullptr) return sink.port_sample(entry.row->labels, labels, value);
+          if (entry.row != nullptr) return sink.port_sample(entry.row->labels(), labels, value);
           sink.node_sample(entry.guid, labels, value);
         });
       }

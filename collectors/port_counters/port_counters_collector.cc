@@ -48,12 +48,12 @@ class RegisterReport final : public Report {
     std::array<CounterId, kSummedLinkErrors.size()> parts{};
     std::ranges::transform(kSummedLinkErrors, parts.begin(), counter_named);
     for (const PortRow& row : snapshot_->ports) {
-      if (!row.counters[parts.front()]) continue;
+      if (!row.counters->test(parts.front())) continue;
       std::uint64_t sum = 0;
       for (const CounterId part : parts) {
         sum = RunningTotal::saturating_add(sum, snapshot_->total(row, part).value_or(0));
       }
-      sink.port_sample(row.labels, {}, sum);
+      sink.port_sample(row.labels(), {}, sum);
     }
   }
 
@@ -61,7 +61,7 @@ class RegisterReport final : public Report {
     if (sink.family(kSaturatedSpec)) {
       for (const RegisterNote& note : snapshot_->notes) {
         if (!note.saturated) continue;
-        sink.port_sample(snapshot_->ports[note.row].labels,
+        sink.port_sample(snapshot_->ports[note.row].labels(),
                          {{"counter", register_name(note.counter)}}, std::uint64_t{1});
       }
     }
@@ -70,7 +70,7 @@ class RegisterReport final : public Report {
       for (std::size_t by = 0; by < note.clears.size(); ++by) {
         if (note.clears[by] == 0) continue;
         sink.port_sample(
-            snapshot_->ports[note.row].labels,
+            snapshot_->ports[note.row].labels(),
             {{"counter", register_name(note.counter)}, {"cleared_by", kClearerNames[by]}},
             note.clears[by]);
       }

@@ -54,7 +54,7 @@ void write_levels_on_vls(MetricSink& sink, const PortRow& row, const InputsByMap
     if (affected) levels.push_back(level);
   }
   if (levels.empty()) return;
-  sink.port_sample(row.labels, {{"sls", format_ranges(levels)}, {"reason", reason}},
+  sink.port_sample(row.labels(), {{"sls", format_ranges(levels)}, {"reason", reason}},
                    std::uint64_t{1});
 }
 
@@ -64,8 +64,8 @@ template <class Visit>
 void Sl2vlReport::visit_mapped_ports(Visit visit) const {
   auto output = outputs_->begin();
   for (const PortRow& row : snapshot_->ports) {
-    while (output != outputs_->end() && output->port < row.labels.key) ++output;
-    if (output != outputs_->end() && output->port == row.labels.key) visit(row, *output);
+    while (output != outputs_->end() && output->port < row.key()) ++output;
+    if (output != outputs_->end() && output->port == row.key()) visit(row, *output);
   }
 }
 
@@ -75,7 +75,8 @@ void Sl2vlReport::write(MetricSink& sink) const {
       if (!has_settled_tables(*row.port)) return;
       for (const auto& [map, inputs] : *output.maps) {
         sink.port_sample(
-            row.labels, {{"in_ports", format_ranges(inputs)}, {"map", fmt::format("{:016x}", map)}},
+            row.labels(),
+            {{"in_ports", format_ranges(inputs)}, {"map", fmt::format("{:016x}", map)}},
             std::uint64_t{1});
       }
     });
@@ -83,7 +84,7 @@ void Sl2vlReport::write(MetricSink& sink) const {
   if (sink.family(kOperationalVls)) {
     for (const PortRow& row : snapshot_->ports) {
       const std::uint64_t vls = row.port->link.operational_vls;
-      if (row.port->link.active() && vls > 0) sink.port_sample(row.labels, {}, vls);
+      if (row.port->link.active() && vls > 0) sink.port_sample(row.labels(), {}, vls);
     }
   }
   if (sink.family(kUnusableLevels)) {
@@ -97,7 +98,7 @@ void Sl2vlReport::write(MetricSink& sink) const {
   }
   if (sink.family(kMapChanges)) {
     visit_mapped_ports([&](const PortRow& row, const OutputMaps& output) {
-      sink.port_sample(row.labels, {}, output.changes);
+      sink.port_sample(row.labels(), {}, output.changes);
     });
   }
   write_coverage(sink);

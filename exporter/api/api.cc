@@ -10,18 +10,6 @@
 
 namespace ibfabric {
 
-void Api::observe(const FabricSnapshot& snapshot) {
-  charts_.note(snapshot);
-  auto next = std::make_shared<const Activity>(*activity(), snapshot);
-  const std::scoped_lock lock(mutex_);
-  activity_.swap(next);
-}
-
-std::shared_ptr<const Activity> Api::activity() const {
-  const std::scoped_lock lock(mutex_);
-  return activity_;
-}
-
 std::vector<HttpRoute> Api::routes() const {
   std::vector<HttpRoute> routes = status_page_routes();
   const auto add = [&](const std::string& name, HttpHandler handler) {
@@ -50,13 +38,13 @@ std::vector<HttpRoute> Api::routes() const {
     return serve_totals(request, fabric->snapshot);
   });
   add_for_fabric("link", [this](const HttpRequest& request, const Fabric& fabric) {
-    return serve_link(request, FabricView(*fabric, *activity()), charts_);
+    return serve_link(request, FabricView(*fabric, charts_));
   });
   add_for_fabric("overview", [this](const HttpRequest& request, const Fabric& fabric) {
-    return serve_overview(request, FabricView(*fabric, *activity()));
+    return serve_overview(request, FabricView(*fabric, charts_));
   });
   add_for_fabric("nodes", [this](const HttpRequest& request, const Fabric& fabric) {
-    return serve_nodes(request, FabricView(*fabric, *activity()));
+    return serve_nodes(request, FabricView(*fabric, charts_));
   });
   // Scripts act on these lists, and would take an old or empty one to mean that all is well.
   const auto add_verdict_list = [&](const std::string& name, auto handler) {

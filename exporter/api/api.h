@@ -2,11 +2,9 @@
 
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
-#include "exporter/api/activity.h"
 #include "exporter/api/port_charts.h"
 #include "exporter/exposition/publication_slot.h"
 #include "exporter/http/message.h"
@@ -36,18 +34,14 @@ class Api {
   explicit Api(ApiSources sources) : sources_(std::move(sources)) {}
 
   // For each sweep, from one thread.
-  void observe(const FabricSnapshot& snapshot);
+  void observe(const FabricSnapshot& snapshot) { charts_.note(snapshot); }
 
   // The routes must not outlive this object.
   std::vector<HttpRoute> routes() const;
 
  private:
-  std::shared_ptr<const Activity> activity() const;
-
   ApiSources sources_;
   PortCharts charts_;
-  mutable std::mutex mutex_;  // For the next.
-  std::shared_ptr<const Activity> activity_ = std::make_shared<Activity>();
 };
 
 }  // namespace ibfabric

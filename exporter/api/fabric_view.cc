@@ -14,7 +14,7 @@ std::string_view name_of(Health health) {
 }
 
 bool FabricView::leads_link(const PortRow& row) const {
-  return is_primary_end(row, snapshot().find(row.labels.peer));
+  return is_primary_end(row, snapshot().find(row.port->peer));
 }
 
 Health FabricView::health(PortKey port) const {
@@ -27,7 +27,7 @@ Health FabricView::health(PortKey port) const {
 
 std::optional<PortLoad> FabricView::load(const PortRow& row) const {
   if (row.port->link.state == PortState::kDown) return std::nullopt;
-  return activity_.load(row.labels.key);
+  return charts_.load(row.key());
 }
 
 std::optional<double> FabricView::utilization(const PortRow& row) const {
@@ -76,14 +76,14 @@ ApiJson FabricView::link_json(const PortLabels& ends) const {
 ApiJson FabricView::port_json(const PortRow& row) const {
   const LinkStatus& link = row.port->link;
   const auto traffic = load(row);
-  ApiJson port = link_json(row.labels);
+  ApiJson port = link_json(row.labels());
   port.update({{"state", name_of(link.state)},
                {"width", name_of(link.width)},
                {"speed", name_of(link.speed)},
                {"down_since", row.port->down_since},
                {"lid", row.port->lid},
                {"port_guid", format_guid(row.port->port_guid)},
-               {"serial_number", verdicts().serial_number(row.labels)},
+               {"serial_number", verdicts().serial_number(row.labels())},
                {"transmit_bytes_per_second", traffic ? ApiJson(traffic->transmit) : ApiJson()},
                {"receive_bytes_per_second", traffic ? ApiJson(traffic->receive) : ApiJson()},
                {"utilization", number_or_null(utilization(row))}});

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "collectors/health/verdicts.h"
-#include "exporter/api/activity.h"
 #include "exporter/api/json.h"
+#include "exporter/api/port_charts.h"
 #include "exporter/exposition/publication_slot.h"
 
 namespace ibfabric {
@@ -18,10 +18,11 @@ std::string_view name_of(Health health);
 // It lives for one request, within its arguments' lives.
 class FabricView {
  public:
-  FabricView(const Publication& publication, const Activity& activity)
-      : publication_(publication), activity_(activity) {}
+  FabricView(const Publication& publication, const PortCharts& charts)
+      : publication_(publication), charts_(charts) {}
 
   const Publication& publication() const { return publication_; }
+  const PortCharts& charts() const { return charts_; }
   const FabricSnapshot& snapshot() const { return *publication_.snapshot; }
   const Verdicts& verdicts() const { return *snapshot().verdicts; }
   const LinkVerdict* verdict_at(PortKey port) const { return verdicts().find(snapshot(), port); }
@@ -44,7 +45,7 @@ class FabricView {
   std::optional<double> utilization(const PortRow& row) const;
 
   const Publication& publication_;
-  const Activity& activity_;
+  const PortCharts& charts_;
 };
 
 }  // namespace ibfabric

@@ -21,7 +21,7 @@ std::set<Guid> wanted_outages(const FabricSnapshot& snapshot, const LinkFilter& 
   const std::map<Guid, Guid> causes = find_outage_causes(snapshot);
   for (const PortRow& row : snapshot.ports) {
     const std::optional<Guid> cause = outage_cause(causes, row, nullptr);
-    if (cause && is_wanted(row.labels)) wanted.insert(*cause);
+    if (cause && is_wanted(row.labels())) wanted.insert(*cause);
   }
   return wanted;
 }

@@ -25,9 +25,9 @@ ApiJson module_json(const Publication& publication, PortKey port) {
           {"transmit_watts", values("transmit_power_watts")}};
 }
 
-ApiJson link_end_json(const FabricView& view, const PortCharts& charts, const PortRow& row) {
+ApiJson link_end_json(const FabricView& view, const PortRow& row) {
   ApiJson chart = ApiJson::array();
-  for (const ChartPoint& point : charts.of(row.labels.key)) {
+  for (const ChartPoint& point : view.charts().of(row.key())) {
     chart.push_back({{"after", point.after},
                      {"before", point.before},
                      {"errors", point.errors},
@@ -35,7 +35,7 @@ ApiJson link_end_json(const FabricView& view, const PortCharts& charts, const Po
                      {"waiting", number_or_null(point.waiting)}});
   }
   ApiJson end = view.port_json(row);
-  end["module"] = module_json(view.publication(), row.labels.key);
+  end["module"] = module_json(view.publication(), row.key());
   end["chart"] = std::move(chart);
   return end;
 }
@@ -65,15 +65,14 @@ std::vector<PortLabels> links_at(const FabricView& view, const std::string& node
   std::vector<PortLabels> links;
   for (const PortKey match : search_fabric(view.snapshot(), node, Precision::kExact)) {
     const PortRow* row = view.snapshot().find({match.guid, port});
-    if (row != nullptr && (match.port == 0 || match.port == port)) links.push_back(row->labels);
+    if (row != nullptr && (match.port == 0 || match.port == port)) links.push_back(row->labels());
   }
   return links;
 }
 
 }  // namespace
 
-HttpResponse serve_link(const HttpRequest& request, const FabricView& view,
-                        const PortCharts& charts) {
+HttpResponse serve_link(const HttpRequest& request, const FabricView& view) {
   request.allow_parameters({"node", "port"});
   const auto node = request.parameter("node");
   const auto port = request.number("port", 1, 255);
@@ -89,8 +88,8 @@ HttpResponse serve_link(const HttpRequest& request, const FabricView& view,
   for (const PortKey end : {ends.key, ends.peer}) {
     // A former peer may be part of another link by now.
     const PortRow* row = view.snapshot().find(end);
-    if (row != nullptr && (end == ends.key || row->labels.peer == ends.key))
-      link["ports"].push_back(link_end_json(view, charts, *row));
+    if (row != nullptr && (end == ends.key || row->port->peer == ends.key))
+      link["ports"].push_back(link_end_json(view, *row));
   }
   return json_response(link);
 }

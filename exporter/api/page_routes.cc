@@ -22,7 +22,7 @@ ApiJson counts_json(const FabricView& view) {
   for (const PortRow& row : view.snapshot().ports) {
     if (!view.leads_link(row)) continue;
     ++links;
-    if (view.health(row.labels.key) == Health::kDown) ++links_down;
+    if (view.health(row.key()) == Health::kDown) ++links_down;
   }
   return {{"switches", nodes[NodeType::kSwitch]},
           {"adapters", nodes[NodeType::kAdapter]},

@@ -37,13 +37,12 @@ std::optional<double> PortCharts::Shares::at(std::size_t slot) const {
 }
 
 void PortCharts::follow_ports(const FabricSnapshot& snapshot) {
-  const auto key_of = [](const PortRow& row) { return row.labels.key; };
-  if (std::ranges::equal(tracks_, snapshot.ports, {}, &Track::key, key_of)) return;
+  if (std::ranges::equal(tracks_, snapshot.ports, {}, &Track::key, &PortRow::key)) return;
   std::vector<Track> tracks;
   tracks.reserve(snapshot.ports.size());
   auto known = tracks_.begin();
   for (const PortRow& row : snapshot.ports) {
-    const PortKey key = row.labels.key;
+    const PortKey key = row.key();
     while (known != tracks_.end() && known->key() < key) ++known;
     const bool is_known = known != tracks_.end() && known->key() == key;
     tracks.push_back(is_known ? std::move(*known++) : Track{key.guid, key.port});
@@ -53,12 +52,17 @@ void PortCharts::follow_ports(const FabricSnapshot& snapshot) {
 
 void PortCharts::note(const FabricSnapshot& snapshot) {
   const std::scoped_lock lock(mutex_);
-  if (!times_.empty() && snapshot.stats.sweeps - last_sweep_ < kSweepsPerPoint) return;
+  follow_ports(snapshot);
+  for (std::size_t position = 0; position < tracks_.size(); ++position)
+    tracks_[position].meter.note(snapshot, snapshot.ports[position]);
+  if (times_.empty() || snapshot.stats.sweeps - last_sweep_ >= kSweepsPerPoint) add_point(snapshot);
+}
+
+void PortCharts::add_point(const FabricSnapshot& snapshot) {
   last_sweep_ = snapshot.stats.sweeps;
   times_.push_back(snapshot.time);
   if (times_.size() > kPoints + 1) times_.pop_front();
   slot_ = (slot_ + 1) % kPoints;
-  follow_ports(snapshot);
 
   const CounterId words = counter_named("transmit_bytes");
   const CounterId ticks = counter_named("transmit_wait_ticks");
@@ -93,11 +97,22 @@ void PortCharts::note(const FabricSnapshot& snapshot) {
   }
 }
 
+const PortCharts::Track* PortCharts::find(PortKey port) const {
+  const auto track = std::ranges::lower_bound(tracks_, port, {}, &Track::key);
+  return track != tracks_.end() && track->key() == port ? &*track : nullptr;
+}
+
+std::optional<PortLoad> PortCharts::load(PortKey port) const {
+  const std::scoped_lock lock(mutex_);
+  const Track* track = find(port);
+  return track != nullptr ? track->meter.load() : std::nullopt;
+}
+
 std::vector<ChartPoint> PortCharts::of(PortKey port) const {
   const std::scoped_lock lock(mutex_);
-  const auto track = std::ranges::lower_bound(tracks_, port, {}, &Track::key);
+  const Track* track = find(port);
   std::vector<ChartPoint> points;
-  if (track == tracks_.end() || track->key() != port) return points;
+  if (track == nullptr || track->readings == 0) return points;
   for (std::size_t age = track->readings - 1U; age-- > 0;) {
     const std::size_t slot = (slot_ + kPoints - age) % kPoints;
     const std::size_t end = times_.size() - 1 - age;

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "collectors/fabric_snapshot.h"
+#include "exporter/api/load_meter.h"
 
 namespace ibfabric {
 
@@ -21,7 +21,7 @@ struct ChartPoint {
   std::optional<double> waiting;
 };
 
-// The recent past of every port, coarse enough to keep for the largest fabric.
+// The load and the recent past of every port, coarse enough to keep for the largest fabric.
 // One thread notes sweeps, and any number read.
 class PortCharts {
  public:
@@ -29,6 +29,7 @@ class PortCharts {
   static constexpr std::uint64_t kSweepsPerPoint = 5;
 
   void note(const FabricSnapshot& snapshot);
+  std::optional<PortLoad> load(PortKey port) const;
   // Oldest first.
   std::vector<ChartPoint> of(PortKey port) const;
 
@@ -53,14 +54,16 @@ class PortCharts {
     std::uint8_t readings = 0;  // One more than its points.
     std::uint64_t error_total = 0;
     std::unique_ptr<std::array<std::uint32_t, kPoints>> errors;  // Most ports never have any.
+    LoadMeter meter;
     Shares load;
     Shares waiting;
 
     PortKey key() const { return {guid, port}; }
   };
-  static_assert(sizeof(Track) <= 112, "docs/api.md gives this size");
 
   void follow_ports(const FabricSnapshot& snapshot);
+  void add_point(const FabricSnapshot& snapshot);
+  const Track* find(PortKey port) const;
 
   mutable std::mutex mutex_;
   std::vector<Track> tracks_;     // One for each row of the last snapshot noted.

@@ -38,16 +38,16 @@ const std::vector<std::string>& counter_json_keys() {
 }
 
 void append_json_port(std::string& out, const FabricSnapshot& snapshot, const PortRow& row) {
-  const PortKey peer = row.labels.peer;
+  const PortKey peer = row.port->peer;
   const std::string far_end =
       peer.known() ? fmt::format(R"({{"guid":"{}","port":{},"name":{}}})", format_guid(peer.guid),
-                                 peer.port, json_text(row.labels.peer_name))
+                                 peer.port, json_text(row.labels().peer_name))
                    : "null";
   out += fmt::format(R"({{"port":{},"state":"{}","far_end":{},"last_read":{},"totals":{{)",
-                     row.labels.key.port, name_of(row.port->link.state), far_end, row.last_read);
+                     row.port->number, name_of(row.port->link.state), far_end, row.last_read);
   const auto counters = counter_table();
   for (std::size_t id = 0; id < counters.size(); ++id) {
-    if (!row.counters[id]) continue;
+    if (!row.counters->test(id)) continue;
     if (out.back() != '{') out += ',';
     out += counter_json_keys()[id];
     append_decimal(out, scaled(snapshot.total(row, id).value_or(0), counters[id].scale()));
@@ -84,9 +84,9 @@ void append_mach_node(std::string& out, const FabricSnapshot& snapshot, const No
                                         snapshot.is_reachable(node) ? "TRUE" : "FALSE");
   out += mach_heading();
   for (const PortRow* row : rows) {
-    if (row->counters.none()) continue;
+    if (row->counters->none()) continue;
     out += start;
-    append_decimal(out, row->labels.key.port);
+    append_decimal(out, row->port->number);
     for (const UnixMillis time : {row->counting_since, row->last_read, row->traffic_read}) {
       append_ctime(out += '\t', time);
     }
@@ -111,7 +111,7 @@ struct TotalsQuery {
   bool mach = false;
 
   bool selects(const PortRow& row) const {
-    if (port && port != row.labels.key.port) return false;
+    if (port && port != row.port->number) return false;
     // Without its 0x, a name such as "c01" would also be a GUID.
     return !node || node == row.node->name || node == row.node->description ||
            (node->starts_with("0x") && parse_guid(*node) == row.node->guid);

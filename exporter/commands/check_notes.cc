@@ -77,7 +77,7 @@ class NoteMaker {
   void note_unread_nodes() {
     const Node* last = nullptr;
     for (const PortRow& row : snapshot_.ports) {
-      if (row.unread && scope_.has(row.labels) && std::exchange(last, row.node) != row.node)
+      if (row.unread && scope_.has(row.labels()) && std::exchange(last, row.node) != row.node)
         add("unread", "{}: its counters cannot be read", row.node->name);
     }
   }
@@ -85,7 +85,7 @@ class NoteMaker {
   ErrorsByPort registers_of_sound_links() const {
     ErrorsByPort held;
     for (const RegisterNote& note : snapshot_.notes) {
-      const PortKey port = snapshot_.ports[note.row].labels.key;
+      const PortKey port = snapshot_.ports[note.row].key();
       if (note.found != 0 && !is_faulty(port) && !seen_.rises.contains(port))
         held[port][note.counter] = note.found;
     }
@@ -97,7 +97,7 @@ class NoteMaker {
     std::multimap<double, std::string, std::greater<>> lines;
     for (const auto& [port, counts] : errors) {
       const PortRow* row = snapshot_.find(port);
-      if (row == nullptr || !scope_.has(row->labels)) continue;
+      if (row == nullptr || !scope_.has(row->labels())) continue;
       double sum = 0;
       std::vector<std::string> parts;
       for (const auto& [counter, count] : counts) {
@@ -105,7 +105,7 @@ class NoteMaker {
         parts.push_back(
             fmt::format("{} {}{}", register_name(counter), kind == "rose" ? "+" : "", count));
       }
-      lines.emplace(sum, fmt::format("{}: {}", link_text(row->labels), fmt::join(parts, ", ")));
+      lines.emplace(sum, fmt::format("{}: {}", link_text(row->labels()), fmt::join(parts, ", ")));
     }
     for (const auto& [sum, line] : lines) add(kind, "{}", line);
   }
@@ -140,7 +140,7 @@ class NoteMaker {
     if (tally.size() < 2) return;
     const auto [usual, width, speed] = commonest(tally);
     for (const Port* port : ports) {
-      const PortLabels& link = snapshot_.find({guid, port->number})->labels;
+      const PortLabels link = snapshot_.find({guid, port->number})->labels();
       if (port->link.rate().value_or(usual) >= usual || !scope_.has(link) || is_faulty(link.key) ||
           !noted.insert(std::min(link.key, link.peer)).second)
         continue;

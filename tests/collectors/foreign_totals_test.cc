@@ -93,7 +93,7 @@ TEST_F(AnotherPollersTotals, AreServedWithoutAnyAccessToTheFabric) {
 
   EXPECT_EQ(total_once_it_reports(kSymbolErrors, 2), 1);
   EXPECT_TRUE(exporter.stats().fabric_up);
-  EXPECT_EQ(exporter.snapshot().find(host)->labels.name, totals.node_name);
+  EXPECT_EQ(exporter.snapshot().find(host)->node->name, totals.node_name);
 }
 
 TEST_F(AnotherPollersTotals, GiveWayToTheFabricsOwnWithNeitherAFallNorAJump) {

@@ -27,7 +27,7 @@ class MonitoredTree : public testing::Test {
 
   PortKey peer_of(PortKey port) const {
     const PortRow* row = exporter.snapshot().find(port);
-    return row == nullptr ? PortKey{} : row->labels.peer;
+    return row == nullptr ? PortKey{} : row->port->peer;
   }
 
   std::uint64_t discarded(Discard reason) const {

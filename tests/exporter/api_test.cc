@@ -380,7 +380,7 @@ TEST_F(ApiOnModel, AFullWaitRegisterIsAGapInTheChart) {
   snapshot->notes = {{.row = 0, .counter = model::kTransmitWait, .saturated = true}};
   snapshot->stats.sweeps += PortCharts::kSweepsPerPoint;
   api_.observe(*snapshot);
-  const auto ports = link_at(row.labels.key)["ports"];
+  const auto ports = link_at(row.key())["ports"];
   EXPECT_TRUE(ports[0]["chart"].at(0)["waiting"].is_null());
   EXPECT_EQ(ports[1]["chart"].at(0)["waiting"], 0);
 }

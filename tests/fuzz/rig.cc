@@ -21,7 +21,7 @@ const ScratchDirectory& scratch() {
 
 void require_no_fall(const FabricSnapshot& before, const FabricSnapshot& after) {
   for (const PortRow& row : after.ports) {
-    const PortRow* earlier = before.find(row.labels.key);
+    const PortRow* earlier = before.find(row.key());
     for (CounterId id = 0; earlier != nullptr && id < counter_table().size(); ++id) {
       const std::optional<std::uint64_t> total = after.total(row, id);
       require(!total || total >= before.total(*earlier, id), "no total falls");

@@ -17,8 +17,8 @@ Oracle::Oracle(FabricModel& fabric) : fabric_(fabric), start_(fabric.now()) {
 template <class Visitor>
 void Oracle::for_each_total(const FabricSnapshot& snapshot, Visitor visit) {
   for (const PortRow& row : snapshot.ports) {
-    auto& of_port = series_[row.labels.key];
-    ModelPort& port = fabric_.port(row.labels.key);
+    auto& of_port = series_[row.key()];
+    ModelPort& port = fabric_.port(row.key());
     for (CounterId id = 0; id < counter_table().size(); ++id) {
       if (const std::optional<std::uint64_t> total = snapshot.total(row, id)) {
         const std::uint64_t truth = port.tally(id).truth(fabric_.now());
@@ -87,13 +87,13 @@ void Oracle::require_exact(const FabricSnapshot& snapshot) {
     ++checked_exactly[id];
     // FEC registers are never cleared.
     const bool stuck = counter_table()[id].kind == CounterKind::kCorrections &&
-                       fabric_.narrow(row.labels.key, id) == narrow_limit(id);
+                       fabric_.narrow(row.key(), id) == narrow_limit(id);
     if (total != expected && !stuck) report(row, id, fmt::format("is {}, not {}", total, expected));
   });
   for (const PortKey port : fabric_.cabled_ports()) {
     const PortRow* row = snapshot.find(port);
     const bool right = row != nullptr && row->answering && row->port->link.active() &&
-                       row->labels.peer == fabric_.port(port).cable;
+                       row->port->peer == fabric_.port(port).cable;
     if (!right && breach_.empty()) {
       breach_ = fmt::format("in the end, {} port {} is not up and read, with its true peer",
                             fabric_.node(port.guid).description, port.port);
