@@ -10,22 +10,27 @@ ClearRole MonitorStats::clear_role(ClearScope scope) const {
                                                               : std::ranges::max(roles);
 }
 
-bool is_primary_end(const PortRow& row, const PortRow* peer) {
+bool is_primary_end(const PortRow& row) {
+  const PortRow* peer = row.peer;
   if (peer == nullptr) return true;
   if (peer->port->peer != row.key()) return false;
   if (row.node->is_switch() != peer->node->is_switch()) return row.node->is_switch();
   return row.key() <= peer->key();
 }
 
-bool is_peer_silent(const PortRow& row, const PortRow* peer) {
+bool is_peer_silent(const PortRow& row) {
   const LinkStatus& link = row.port->link;
   return row.answering &&
-         (peer == nullptr ? link.physically_up() : link.active() && !peer->answering);
+         (row.peer == nullptr ? link.physically_up() : link.active() && !row.peer->answering);
 }
 
 const PortRow* FabricSnapshot::find(PortKey key) const {
-  const auto row = std::ranges::lower_bound(ports, key, {}, &PortRow::key);
-  return row != ports.end() && row->key() == key ? &*row : nullptr;
+  const auto first =
+      std::ranges::lower_bound(first_rows, key.guid, {}, [](auto each) { return each.first; });
+  if (first == first_rows.end() || first->first != key.guid) return nullptr;
+  const PortRow* row = &ports[first->second];
+  const Port* port = row->node->find(key.port);
+  return port != nullptr ? row + (port - row->port) : nullptr;
 }
 
 std::optional<std::uint64_t> FabricSnapshot::total(const PortRow& row, CounterId counter) const {

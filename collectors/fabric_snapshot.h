@@ -61,10 +61,11 @@ struct PortRow {
             peer_node != nullptr ? peer_node->name : std::string_view()};
   }
 
-  // These three refer into the snapshot's topology. The last is null for an unknown node.
+  // These all refer into the snapshot.
   const Node* node = nullptr;
   const Port* port = nullptr;
-  const Node* peer_node = nullptr;
+  const Node* peer_node = nullptr;  // Each of these two is null if it is not known.
+  const PortRow* peer = nullptr;
   const CounterSet* counters = nullptr;  // Those that have a series.
   // When the port last answered, and when its traffic, wait and per-lane totals were read.
   UnixMillis last_read = 0;
@@ -76,12 +77,12 @@ struct PortRow {
   bool unread = false;     // It answers, but its counters cannot be read.
 };
 
-// Whether this end stands for its link: the switch's end, or else the lower one. `peer` may be
-// null. A port whose former peer is now cabled to another belongs to no link.
-bool is_primary_end(const PortRow& row, const PortRow* peer);
+// Whether this end stands for its link: the switch's end, or else the lower one. A port whose
+// former peer is now cabled to another belongs to no link.
+bool is_primary_end(const PortRow& row);
 
 // Whether the link is up, and its far end does not answer.
-bool is_peer_silent(const PortRow& row, const PortRow* peer);
+bool is_peer_silent(const PortRow& row);
 
 struct RegisterNote {
   std::uint32_t row = 0;
@@ -92,7 +93,7 @@ struct RegisterNote {
   std::array<std::uint64_t, kClearerNames.size()> clears{};
 };
 
-// The fabric after one sweep. Immutable once handed out.
+// The fabric after one sweep. Immutable once handed out. A copy refers into the original.
 struct FabricSnapshot {
   UnixMillis time = 0;
   MonitorStats stats;
@@ -102,6 +103,7 @@ struct FabricSnapshot {
   CounterSet counters;                          // Those that any port has.
   std::unordered_set<CounterSet> counter_sets;  // The few that the rows refer to.
   std::vector<PortRow> ports;  // One for each port of the topology, in order of key.
+  std::vector<std::pair<Guid, std::size_t>> first_rows;  // Of each node, for find().
   // By counter, then by row, in the hardware's units. A column of zeros is empty.
   std::vector<std::vector<std::uint64_t>> columns;
   std::vector<RegisterNote> notes;  // In order of row. Only registers with something to tell.

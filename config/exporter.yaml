@@ -225,7 +225,8 @@ sysfs:
 state:
   # Where totals are saved. Each poller on a host needs its own. Needs a restart.
   directory: /var/lib/ibfabric_exporter
-  # How long an absent port keeps its series and totals. From 1s to 3650d.
+  # How long an absent port keeps its series and totals, unless its link has the fault down. From
+  # 1s to 3650d.
   retention: 7d
 
 events:

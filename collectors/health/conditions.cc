@@ -14,7 +14,7 @@ std::vector<Condition> find_conditions(const FabricSnapshot& snapshot) {
     } else if (!row.answering && row.port->link.active()) {
       found.push_back(
           {row.key(), Fault::kPeerSilent, fmt::format("{} does not answer", row.node->name)});
-    } else if (!row.port->peer.known() && is_peer_silent(row, nullptr)) {
+    } else if (!row.port->peer.known() && is_peer_silent(row)) {
       found.push_back({row.key(), Fault::kPeerSilent, "the far end has never answered"});
     }
   }

@@ -177,8 +177,7 @@ void FabricJudge::note_outages(const FabricSnapshot& snapshot, const Standards& 
   for (auto& [end, record] : records_) record.is_cut_off = false;
   for (const LinkIndex::Link& link :
        causes.empty() ? std::span<const LinkIndex::Link>() : index_.links) {
-    const std::optional<Guid> cause =
-        outage_cause(causes, snapshot.ports[link.near_row], row_at(snapshot, link.far_row));
+    const std::optional<Guid> cause = outage_cause(causes, snapshot.ports[link.near_row]);
     if (!cause) continue;
     ++links_by_cause[*cause];
     Record& record = record_of(snapshot, link);

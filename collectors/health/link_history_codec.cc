@@ -48,7 +48,7 @@ void LinkHistory::encode(MessageWriter& out) const {
     MessageWriter entry(out, 14);
     encode_count(entry, {event.end, event.counter, event.increase});
     entry.number(4, event.time);
-    entry.text(6, kEventKindNames[static_cast<std::size_t>(event.kind)]);
+    entry.text(6, name_of(event.kind));
     entry.text(7, event.detail);
   }
   for (const auto* list : {&faults_, &pending_}) {

@@ -10,11 +10,11 @@ LinkIndex::LinkIndex(const FabricSnapshot& snapshot)
     return row == nullptr ? kNone : static_cast<std::uint32_t>(row - snapshot.ports.data());
   };
   for (const PortRow& row : snapshot.ports) {
-    const PortRow* peer = snapshot.find(row.port->peer);
-    if (!is_primary_end(row, peer)) continue;
+    if (!is_primary_end(row)) continue;
     link_of_row[row_number(&row)] = static_cast<std::uint32_t>(links.size());
-    if (peer != nullptr) link_of_row[row_number(peer)] = static_cast<std::uint32_t>(links.size());
-    links.push_back({row_number(&row), row_number(peer)});
+    if (row.peer != nullptr)
+      link_of_row[row_number(row.peer)] = static_cast<std::uint32_t>(links.size());
+    links.push_back({row_number(&row), row_number(row.peer)});
   }
 
   std::map<std::pair<std::string_view, Guid>, std::size_t> positions;

@@ -54,10 +54,7 @@ constexpr std::uint64_t kPresent = 1;
 class TopologyReport final : public Report {
  public:
   explicit TopologyReport(std::shared_ptr<const FabricSnapshot> snapshot)
-      : snapshot_(std::move(snapshot)), causes_(find_outage_causes(*snapshot_)) {
-    peers_.reserve(snapshot_->ports.size());
-    for (const PortRow& row : snapshot_->ports) peers_.push_back(snapshot_->find(row.port->peer));
-  }
+      : snapshot_(std::move(snapshot)), causes_(find_outage_causes(*snapshot_)) {}
 
   void write(MetricSink& sink) const override {
     write_states(sink);
@@ -70,47 +67,47 @@ class TopologyReport final : public Report {
   template <class Write>
   void for_each_port(MetricSink& sink, const MetricSpec& spec, Write write_port) const {
     if (!sink.family(spec)) return;
-    for (std::size_t i = 0; i < peers_.size(); ++i) write_port(snapshot_->ports[i], peers_[i]);
+    for (const PortRow& row : snapshot_->ports) write_port(row);
   }
 
   void write_states(MetricSink& sink) const {
-    for_each_port(sink, kPortUpSpec, [&](const PortRow& row, const PortRow*) {
+    for_each_port(sink, kPortUpSpec, [&](const PortRow& row) {
       if (row.port->link.state == PortState::kUnknown) return;
       sink.port_sample(row.labels(), {}, static_cast<std::uint64_t>(row.port->link.active()));
     });
-    for_each_port(sink, kPortRateSpec, [&](const PortRow& row, const PortRow*) {
+    for_each_port(sink, kPortRateSpec, [&](const PortRow& row) {
       if (const auto rate = row.port->link.rate()) sink.port_sample(row.labels(), {}, *rate);
     });
-    for_each_port(sink, kLastReadSpec, [&](const PortRow& row, const PortRow*) {
+    for_each_port(sink, kLastReadSpec, [&](const PortRow& row) {
       if (row.last_read != 0)
         sink.port_sample(row.labels(), {}, static_cast<double>(row.last_read) / 1e3);
     });
-    for_each_port(sink, kPeerSilentSpec, [&](const PortRow& row, const PortRow* peer) {
-      if (is_peer_silent(row, peer)) sink.port_sample(row.labels(), {}, kPresent);
+    for_each_port(sink, kPeerSilentSpec, [&](const PortRow& row) {
+      if (is_peer_silent(row)) sink.port_sample(row.labels(), {}, kPresent);
     });
     if (causes_.empty()) return;
-    for_each_port(sink, kPortExplainedSpec, [&](const PortRow& row, const PortRow* peer) {
-      if (const std::optional<Guid> cause = outage_cause(causes_, row, peer)) {
+    for_each_port(sink, kPortExplainedSpec, [&](const PortRow& row) {
+      if (const std::optional<Guid> cause = outage_cause(causes_, row)) {
         sink.port_sample(row.labels(), {{"cause_guid", format_guid(*cause)}}, kPresent);
       }
     });
   }
 
   void write_names(MetricSink& sink) const {
-    const auto names_of = [](const PortRow& row, const PortRow* peer) {
-      return LinkNames(row.labels(), row.node, peer != nullptr ? peer->node : nullptr);
+    const auto names_of = [](const PortRow& row) {
+      return LinkNames(row.labels(), row.node, row.peer != nullptr ? row.peer->node : nullptr);
     };
-    for_each_port(sink, kPortInfoSpec, [&](const PortRow& row, const PortRow* peer) {
+    for_each_port(sink, kPortInfoSpec, [&](const PortRow& row) {
       const LinkStatus& link = row.port->link;
-      const LinkNames names = names_of(row, peer);
+      const LinkNames names = names_of(row);
       std::vector<Label> labels = names.labels();
       labels.insert(labels.end(), {{"width", link.physically_up() ? name_of(link.width) : ""},
                                    {"speed", link.physically_up() ? name_of(link.speed) : ""}});
       sink.port_sample(row.labels(), labels, kPresent);
     });
-    for_each_port(sink, kLinkInfoSpec, [&](const PortRow& row, const PortRow* peer) {
-      if (!is_primary_end(row, peer)) return;
-      const LinkNames names = names_of(row, peer);
+    for_each_port(sink, kLinkInfoSpec, [&](const PortRow& row) {
+      if (!is_primary_end(row)) return;
+      const LinkNames names = names_of(row);
       const std::vector<Label> labels = names.labels();
       sink.port_sample(row.labels(), labels, kPresent);
     });
@@ -124,7 +121,7 @@ class TopologyReport final : public Report {
       }
     }
     const Node* last = nullptr;
-    for_each_port(sink, kNodeUnreadSpec, [&](const PortRow& row, const PortRow*) {
+    for_each_port(sink, kNodeUnreadSpec, [&](const PortRow& row) {
       if (!row.unread || std::exchange(last, row.node) == row.node) return;
       sink.node_sample(last->guid, {{"node_name", last->name}, {"node_type", name_of(last->type)}},
                        kPresent);
@@ -137,7 +134,6 @@ class TopologyReport final : public Report {
 
   std::shared_ptr<const FabricSnapshot> snapshot_;
   std::map<Guid, Guid> causes_;
-  std::vector<const PortRow*> peers_;
 };
 
 std::span<const MetricSpec> links_metrics() {

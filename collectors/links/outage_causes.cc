@@ -48,9 +48,8 @@ std::map<Guid, Guid> find_outage_causes(const FabricSnapshot& snapshot) {
   return causes;
 }
 
-std::optional<Guid> outage_cause(const std::map<Guid, Guid>& causes, const PortRow& row,
-                                 const PortRow* peer) {
-  for (const PortRow* end : {&row, peer}) {
+std::optional<Guid> outage_cause(const std::map<Guid, Guid>& causes, const PortRow& row) {
+  for (const PortRow* end : {&row, row.peer}) {
     if (end != nullptr && end->node->is_switch() && causes.contains(end->node->guid))
       return causes.at(end->node->guid);
   }

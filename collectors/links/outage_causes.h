@@ -9,8 +9,7 @@ namespace ibfabric {
 // For each unreachable node that a switch accounts for, that switch. An unreachable switch next to
 // the reachable part of the fabric is its own cause, and that of all that lies behind it.
 std::map<Guid, Guid> find_outage_causes(const FabricSnapshot& snapshot);
-// The switch that accounts for a link to or between unreachable switches. `peer` may be null.
-std::optional<Guid> outage_cause(const std::map<Guid, Guid>& causes, const PortRow& row,
-                                 const PortRow* peer);
+// The switch that accounts for a link to or between unreachable switches.
+std::optional<Guid> outage_cause(const std::map<Guid, Guid>& causes, const PortRow& row);
 
 }  // namespace ibfabric

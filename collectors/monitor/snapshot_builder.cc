@@ -76,8 +76,9 @@ void add_ports(FabricSnapshot& snapshot, const Subnet& subnet, const Totals& tot
   auto ledger = totals.ledgers().begin();  // They are in the same order as the ports.
   for (const auto& [guid, node] : topology.nodes) {
     for (const Port& port : node.ports) {
-      PortRow& row =
-          snapshot.ports.emplace_back(PortRow{&node, &port, topology.find(port.peer.guid)});
+      PortRow& row = snapshot.ports.emplace_back(PortRow{&node, &port});
+      if (&port == node.ports.data())
+        snapshot.first_rows.emplace_back(guid, snapshot.ports.size() - 1);
       row.answering = has_answered(subnet, node, port);
       row.unread =
           row.answering && !subnet.is_locked_out() && sweep.is_failing(node.end_port(port.number));
@@ -89,6 +90,10 @@ void add_ports(FabricSnapshot& snapshot, const Subnet& subnet, const Totals& tot
       row.counters = &*snapshot.counter_sets.insert(counters).first;
       snapshot.counters |= counters;
     }
+  }
+  for (PortRow& row : snapshot.ports) {
+    row.peer = snapshot.find(row.port->peer);
+    row.peer_node = row.peer != nullptr ? row.peer->node : topology.find(row.port->peer.guid);
   }
 }
 

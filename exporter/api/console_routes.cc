@@ -46,7 +46,7 @@ ApiJson sweep_json(const FabricSnapshot& snapshot) {
 ApiJson event_json(const LoggedEvent& logged) {
   const FabricEvent& event = logged.event;
   ApiJson json = {{"sequence", logged.sequence},
-                  {"kind", kEventKindNames[static_cast<std::size_t>(event.kind)]},
+                  {"kind", name_of(event.kind)},
                   {"after", event.after},
                   {"before", event.before},
                   {"end", end_json(event.port, logged.node_name)},

@@ -7,14 +7,20 @@
 #include "fabric/nvidia/ports.h"
 
 namespace ibfabric {
+namespace {
+
+// The busier direction's share of the link's rate.
+std::optional<double> utilization(const PortRow& row, const std::optional<PortLoad>& traffic) {
+  const auto rate = row.port->link.rate();
+  if (!traffic || !rate) return std::nullopt;
+  return std::max(traffic->transmit, traffic->receive) / static_cast<double>(*rate);
+}
+
+}  // namespace
 
 std::string_view name_of(Health health) {
   constexpr std::array<std::string_view, 3> kNames = {"ok", "warning", "down"};
   return kNames[static_cast<std::size_t>(health)];
-}
-
-bool FabricView::leads_link(const PortRow& row) const {
-  return is_primary_end(row, snapshot().find(row.port->peer));
 }
 
 Health FabricView::health(PortKey port) const {
@@ -30,20 +36,14 @@ std::optional<PortLoad> FabricView::load(const PortRow& row) const {
   return charts_.load(row.key());
 }
 
-std::optional<double> FabricView::utilization(const PortRow& row) const {
-  const auto traffic = load(row);
-  const auto rate = row.port->link.rate();
-  if (!traffic || !rate) return std::nullopt;
-  return std::max(traffic->transmit, traffic->receive) / static_cast<double>(*rate);
-}
-
 std::vector<const PortRow*> FabricView::busiest_links(std::size_t count) const {
   // Without access to the fabric no rate is known, and the bytes decide.
   std::vector<std::tuple<double, double, const PortRow*>> ranked;
   for (const PortRow& row : snapshot().ports) {
-    const auto traffic = load(row);
-    if (!traffic || traffic->transmit + traffic->receive == 0 || !leads_link(row)) continue;
-    ranked.emplace_back(-utilization(row).value_or(0), -traffic->transmit - traffic->receive, &row);
+    const auto traffic = is_primary_end(row) ? load(row) : std::nullopt;
+    if (!traffic || traffic->transmit + traffic->receive == 0) continue;
+    ranked.emplace_back(-utilization(row, traffic).value_or(0),
+                        -traffic->transmit - traffic->receive, &row);
   }
   std::vector<const PortRow*> busiest(std::min(count, ranked.size()));
   std::ranges::partial_sort(ranked, ranked.begin() + std::ssize(busiest));
@@ -86,7 +86,7 @@ ApiJson FabricView::port_json(const PortRow& row) const {
                {"serial_number", verdicts().serial_number(row.labels())},
                {"transmit_bytes_per_second", traffic ? ApiJson(traffic->transmit) : ApiJson()},
                {"receive_bytes_per_second", traffic ? ApiJson(traffic->receive) : ApiJson()},
-               {"utilization", number_or_null(utilization(row))}});
+               {"utilization", number_or_null(utilization(row, traffic))}});
   return port;
 }
 

@@ -28,8 +28,6 @@ class FabricView {
   const LinkVerdict* verdict_at(PortKey port) const { return verdicts().find(snapshot(), port); }
 
   Health health(PortKey port) const;
-  // Whether this end stands for its link, so that each link is listed once.
-  bool leads_link(const PortRow& row) const;
   std::vector<const PortRow*> busiest_links(std::size_t count) const;
 
   // Like end_json, with the port's panel label.
@@ -41,8 +39,6 @@ class FabricView {
 
  private:
   std::optional<PortLoad> load(const PortRow& row) const;
-  // The busier direction's share of the link's rate.
-  std::optional<double> utilization(const PortRow& row) const;
 
   const Publication& publication_;
   const PortCharts& charts_;

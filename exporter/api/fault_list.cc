@@ -20,7 +20,7 @@ std::set<Guid> wanted_outages(const FabricSnapshot& snapshot, const LinkFilter& 
   if (snapshot.verdicts->switches.empty()) return wanted;
   const std::map<Guid, Guid> causes = find_outage_causes(snapshot);
   for (const PortRow& row : snapshot.ports) {
-    const std::optional<Guid> cause = outage_cause(causes, row, nullptr);
+    const std::optional<Guid> cause = outage_cause(causes, row);
     if (cause && is_wanted(row.labels())) wanted.insert(*cause);
   }
   return wanted;
@@ -71,10 +71,9 @@ ApiJson named_end_json(const NamedEnd& end) {
 ApiJson link_events_json(const LinkHistory& history) {
   ApiJson events = ApiJson::array();
   for (const LinkEvent& event : history.events()) {
-    ApiJson& json =
-        events.emplace_back(ApiJson{{"kind", kEventKindNames[static_cast<std::size_t>(event.kind)]},
-                                    {"at", event.end == End::kNear ? "end" : "far_end"},
-                                    {"time", event.time}});
+    ApiJson& json = events.emplace_back(ApiJson{{"kind", name_of(event.kind)},
+                                                {"at", event.end == End::kNear ? "end" : "far_end"},
+                                                {"time", event.time}});
     if (!event.detail.empty()) json["detail"] = event.detail;
     if (event.increase != 0) json["increase"] = event.increase;
     if (FabricEvent{event.kind}.has_counter()) json["counter"] = register_name(event.counter);

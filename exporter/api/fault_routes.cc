@@ -38,7 +38,7 @@ std::map<std::string_view, const Node*> switches_cutting_off(const FabricSnapsho
   if (snapshot.verdicts->switches.empty()) return switches;
   const std::map<Guid, Guid> causes = find_outage_causes(snapshot);
   for (const PortRow& row : snapshot.ports) {
-    if (const auto cause = outage_cause(causes, row, snapshot.find(row.port->peer)))
+    if (const auto cause = outage_cause(causes, row))
       switches.try_emplace(row.node->host, snapshot.topology->find(*cause));
   }
   return switches;

@@ -45,7 +45,7 @@ ApiJson history_json(const LinkVerdict* link) {
   if (link == nullptr) return events;
   const PortLabels& ends = link->labels;
   for (const LinkEvent& event : link->history.events()) {
-    ApiJson json = {{"kind", kEventKindNames[static_cast<std::size_t>(event.kind)]},
+    ApiJson json = {{"kind", name_of(event.kind)},
                     {"before", event.time},
                     {"end", event.end == End::kNear ? end_json(ends.key, ends.name)
                                                     : end_json(ends.peer, ends.peer_name)},

@@ -20,9 +20,10 @@ ApiJson counts_json(const FabricView& view) {
   std::size_t links = 0;
   std::size_t links_down = 0;
   for (const PortRow& row : view.snapshot().ports) {
-    if (!view.leads_link(row)) continue;
+    if (!is_primary_end(row)) continue;
     ++links;
-    if (view.health(row.key()) == Health::kDown) ++links_down;
+    if (row.port->link.state == PortState::kDown && view.health(row.key()) == Health::kDown)
+      ++links_down;
   }
   return {{"switches", nodes[NodeType::kSwitch]},
           {"adapters", nodes[NodeType::kAdapter]},

@@ -80,8 +80,7 @@ CheckResult sum_up(const Settings& settings, Observations& seen, const Words& pa
   }
   result.switches = switches.size();
   for (const PortRow& row : snapshot.ports) {
-    if (is_primary_end(row, snapshot.find(row.port->peer)) && scope.has(row.labels()))
-      ++result.links;
+    if (is_primary_end(row) && scope.has(row.labels())) ++result.links;
   }
   result.faults = list_faults(snapshot, [&](const PortLabels& link) { return scope.has(link); });
   result.faults_elsewhere =

@@ -24,7 +24,7 @@ void log_event(const LoggedEvent& logged) {
   const std::string after = format_time(event.after);
   const std::string before = format_time(event.before);
 
-  LogFields fields = {{"event", kEventKindNames[static_cast<std::size_t>(event.kind)]}};
+  LogFields fields = {{"event", name_of(event.kind)}};
   if (event.has_counter()) {
     const CounterRow& row = counter_table()[event.counter];
     fields.push_back({"counter", row.name});
@@ -70,7 +70,7 @@ std::vector<FabricEvent> summarise_routine(std::span<const FabricEvent> events,
     }
     ++summary.increase;
     summary.before = std::max(summary.before, event.before);
-    kinds.insert(kEventKindNames[static_cast<std::size_t>(event.kind)]);
+    kinds.insert(name_of(event.kind));
     const Node* node = topology.find(event.port.guid);
     const std::string_view host = host_of_link(node, topology.find(event.peer.guid));
     if (node != nullptr) names.insert(host.empty() ? node->name : host);

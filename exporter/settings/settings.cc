@@ -204,7 +204,7 @@ Table process_settings(Settings& s) {
       {"state.directory", bind_path(s.state_directory, "DIRECTORY"),
        "Where totals are saved. Each poller on a host needs its own.", kOnRestart},
       {"state.retention", bind_duration(s.monitor.retention, 1s, 3650 * kDay),
-       "How long an absent port keeps its series and totals."},
+       "How long an absent port keeps its series and totals, unless its link has the fault down."},
       {"events.max-per-minute", bind_number(s.events.lines_per_minute, 0, 1'000'000),
        "Log lines about errors and link changes. Further events are only counted."},
       {"events.keep", bind_number(s.events.kept, 0, 100'000),

@@ -32,6 +32,9 @@ inline constexpr auto kEventKindNames = std::to_array<std::string_view>(
     {"errors", "link_down", "link_up", "peer_changed", "node_silent", "node_answers",
      "errors_found", "errors_cleared", "restarted", "down_on_purpose", "down_reason",
      "cable_replaced", "repaired", "sl2vl_changed", "failover", "routine"});
+constexpr std::string_view name_of(EventKind kind) {
+  return kEventKindNames[static_cast<std::size_t>(kind)];
+}
 
 // Something that happened on a link, between two observations.
 struct FabricEvent {

@@ -16,7 +16,7 @@
 namespace ibfabric {
 
 // The fabric as it is known from all that was ever seen of it. Not seeing something deletes
-// nothing: a port leaves only when it has been down for the retention period.
+// nothing: ports leave only through settle().
 class Inventory {
  public:
   const Topology& topology() const { return topology_; }
