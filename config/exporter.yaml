@@ -93,7 +93,8 @@ mad:
   timeout: 1200ms
   # How often a lost read is repeated. A clear never is. From 0 to 10.
   retries: 2
-  # NVIDIA's vendor MADs in flight. A node gets one at a time. From 1 to 128.
+  # NVIDIA's vendor MADs in flight. A switch, or an adapter's port, gets one at a time. From 1 to
+  # 128.
   vendor_window: 32
   # The budget of the firmware, chassis, cables and phy collectors together. From 1 to 100000.
   vendor_per_second: 3000

@@ -116,7 +116,7 @@ Table mad_settings(Settings& s) {
       {"mad.retries", bind_number(mads.retries, 0, 10),
        "How often a lost read is repeated. A clear never is."},
       {"mad.vendor-window", bind_number(mads.vendor_window, 1, 128),
-       "NVIDIA's vendor MADs in flight. A node gets one at a time."},
+       "NVIDIA's vendor MADs in flight. A switch, or an adapter's port, gets one at a time."},
       {"mad.vendor-per-second", bind_number(mads.vendor_per_second, 1, 100'000),
        "The budget of the firmware, chassis, cables and phy collectors together."},
       {"mad.capture", bind_path(s.capture_file, "FILE"),

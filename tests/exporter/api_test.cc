@@ -373,6 +373,19 @@ TEST_F(ApiOnModel, ChartsKeepTheLatestPointsInOrderWhilePortsComeAndGo) {
   EXPECT_LE(since_plugged, kRounds - 15);
 }
 
+TEST_F(ApiOnModel, APortThatAppearsBetweenTwoPointsHasALoadButNoChart) {
+  const PortKey new_port = {tree_.leaves[0], 5};
+  exporter_.sweep();
+  fabric_.add_host("late", new_port);
+  fabric_.set_rate(new_port, model::kTransmitWords, 1e9);
+  exporter_.monitor().discover_now();
+  exporter_.sweep(PortCharts::kSweepsPerPoint - 1);
+
+  const auto port = link_at(new_port)["ports"][0];
+  EXPECT_NEAR(port["transmit_bytes_per_second"].get<double>(), 4e9, 1e6);
+  EXPECT_TRUE(port["chart"].empty());
+}
+
 TEST_F(ApiOnModel, AFullWaitRegisterIsAGapInTheChart) {
   exporter_.sweep(2);
   auto snapshot = std::make_shared<FabricSnapshot>(exporter_.snapshot());
