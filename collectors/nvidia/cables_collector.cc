@@ -25,32 +25,46 @@ constexpr auto kCableMetrics = std::to_array<MetricSpec>({
 // A complaint outlasts this many rounds in which the module does not answer.
 constexpr int kRoundsWithoutModule = 6;
 
+// What many cables have in common.
+struct CableModel {
+  std::string vendor;
+  std::string part_number;
+  CableKind kind;
+  std::string length;
+  std::string firmware;
+
+  auto operator<=>(const CableModel&) const = default;
+};
+
+// The part of a Module that is exported.
 struct CableReading {
   // In the order of kCableMetrics.
   enum Family : std::uint8_t { kIdentity, kHeat, kLightIn, kLightOut };
 
   void write(std::size_t family, const Emit& emit) const {
     if (family == kIdentity) {
-      const std::string length =
-          module.length_meters ? fmt::format("{}", *module.length_meters) : "";
-      emit({{"vendor", module.vendor},
-            {"part_number", module.part_number},
-            {"serial_number", module.serial_number},
-            {"kind", name_of(module.kind)},
-            {"length", length},
-            {"firmware", module.firmware}},
+      emit({{"vendor", model->vendor},
+            {"part_number", model->part_number},
+            {"serial_number", serial_number},
+            {"kind", name_of(model->kind)},
+            {"length", model->length},
+            {"firmware", model->firmware}},
            kInfoValue);
     } else if (family == kHeat) {
-      for (const double celsius : module.celsius.values) emit({}, celsius);
+      if (celsius) emit({}, *celsius);
     } else {
-      const Measurement& light = family == kLightIn ? module.receive_watts : module.transmit_watts;
-      for (std::size_t lane = 0; lane < light.values.size(); ++lane) {
-        emit({{"lane", std::to_string(lane)}}, light.values[lane]);
+      const std::vector<double>& watts = family == kLightIn ? receive_watts : transmit_watts;
+      for (std::size_t lane = 0; lane < watts.size(); ++lane) {
+        emit({{"lane", std::to_string(lane)}}, watts[lane]);
       }
     }
   }
 
-  Module module;
+  std::shared_ptr<const CableModel> model;
+  std::string serial_number;
+  std::optional<double> celsius;
+  std::vector<double> receive_watts;
+  std::vector<double> transmit_watts;
 };
 
 class CablesCollector final : public PortRegisterCollector {
@@ -108,6 +122,19 @@ class CablesCollector final : public PortRegisterCollector {
     PortRegisterCollector::forget_absent(topology);
     keep_present(ports_, topology);
     keep_present(serial_numbers_, topology);
+    models_.clear();
+  }
+
+  std::shared_ptr<const CableReading> reading_of(const Module& module) {
+    const CableModel model{module.vendor, module.part_number, module.kind,
+                           module.length_meters ? fmt::format("{}", *module.length_meters) : "",
+                           module.firmware};
+    std::shared_ptr<const CableModel>& shared = models_[model];
+    if (!shared) shared = std::make_shared<CableModel>(model);
+    const std::vector<double>& heat = module.celsius.values;
+    return std::make_shared<CableReading>(CableReading{
+        shared, module.serial_number, heat.empty() ? std::nullopt : std::optional(heat.front()),
+        module.receive_watts.values, module.transmit_watts.values});
   }
 
   void note_unreadable(PortKey port) override {
@@ -146,7 +173,7 @@ class CablesCollector final : public PortRegisterCollector {
         module = again;
       }
     }
-    cage.reading = module ? std::make_shared<CableReading>(CableReading{*module}) : nullptr;
+    cage.reading = module ? reading_of(*module) : nullptr;
     if (!module) co_return;
 
     const UnixMillis now = visit.subnet.wall_time();
@@ -181,6 +208,7 @@ class CablesCollector final : public PortRegisterCollector {
   }
 
   std::map<PortKey, Cage> ports_;
+  std::map<CableModel, std::shared_ptr<const CableModel>> models_;  // Those seen in this round.
   SerialNumbers serial_numbers_;                    // The last one seen, also of an empty cage.
   std::shared_ptr<const SerialNumbers> published_;  // Null when out of date.
   std::vector<FabricEvent> replacements_;

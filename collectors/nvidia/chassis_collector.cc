@@ -39,12 +39,14 @@ struct ChassisReading {
     const std::string_view label = family <= kHeatLimit ? "sensor"
                                    : family <= kFanOk   ? "fan"
                                                         : "supply";
-    for (const auto& [part, value] : values.at(family)) emit({{label, part}}, value);
+    for (const auto& [key, value] : values) {
+      if (key.first == family) emit({{label, key.second}}, value);
+    }
   }
 
   std::optional<ChassisIdentity> identity;
   std::optional<std::bitset<64>> sensors;
-  std::array<std::map<std::string, double>, kChassisMetrics.size()> values;  // By family and part.
+  std::map<std::pair<Family, std::string>, double> values;  // By family and part.
 };
 
 Task<> read_temperatures(Conversation& talk, ChassisReading& reading) {
@@ -59,12 +61,12 @@ Task<> read_temperatures(Conversation& talk, ChassisReading& reading) {
     const std::optional<Temperature> heat = decode_temperature(reply);
     if (!heat) continue;
     std::string name = heat->sensor_name;
-    if (name.empty() || reading.values[ChassisReading::kHeat].contains(name)) {
+    if (name.empty() || reading.values.contains({ChassisReading::kHeat, name})) {
       name += std::to_string(index);
     }
-    reading.values[ChassisReading::kHeat][name] = heat->celsius;
+    reading.values[{ChassisReading::kHeat, name}] = heat->celsius;
     if (heat->warning_celsius) {
-      reading.values[ChassisReading::kHeatLimit][name] = *heat->warning_celsius;
+      reading.values[{ChassisReading::kHeatLimit, name}] = *heat->warning_celsius;
     }
   }
 }
@@ -79,10 +81,10 @@ Task<> read_fans(Conversation& talk, ChassisReading& reading) {
     if (!fans[index]) continue;
     reply = co_await talk.ask<Query::kFanSpeed>(index);
     const std::string fan = std::to_string(index);
-    if (const auto rpm = decode_fan_rpm(reply)) reading.values[ChassisReading::kRpm][fan] = *rpm;
+    if (const auto rpm = decode_fan_rpm(reply)) reading.values[{ChassisReading::kRpm, fan}] = *rpm;
     if (!faults) continue;
     const bool failed = faults->too_slow[index] || faults->too_fast[index];
-    reading.values[ChassisReading::kFanOk][fan] = failed ? 0 : 1;
+    reading.values[{ChassisReading::kFanOk, fan}] = failed ? 0 : 1;
   }
 }
 
@@ -157,8 +159,8 @@ class ChassisCollector final : public VisitingCollector {
       if (supply && supply->ok) chassis.supplies_seen_good.set(index);
       if (!supply || !chassis.supplies_seen_good[index]) continue;
       const std::string name = std::to_string(index);
-      reading.values[ChassisReading::kSupplyOk][name] = supply->ok ? 1 : 0;
-      if (supply->watts) reading.values[ChassisReading::kWatts][name] = *supply->watts;
+      reading.values[{ChassisReading::kSupplyOk, name}] = supply->ok ? 1 : 0;
+      if (supply->watts) reading.values[{ChassisReading::kWatts, name}] = *supply->watts;
     }
   }
 

@@ -106,16 +106,15 @@ class PhyCollector final : public PortRegisterCollector {
       }
     }
     auto result = std::make_shared<ReadingsReport<PhyReading>>(kPhyMetrics, snapshot);
-    for (auto& [port, phy] : ports_) {
-      if (!phy.published) phy.published = std::make_shared<PhyReading>(phy.reading);
-      if (const PortRow* row = snapshot->find(port)) result->add(port.guid, row, phy.published);
+    for (const auto& [port, phy] : ports_) {
+      if (const PortRow* row = snapshot->find(port)) result->add(port.guid, row, phy.reading);
     }
     return result;
   }
 
   void save(MessageWriter& out) const override {
     for (const auto& [port, phy] : ports_) {
-      const PhyReading& reading = phy.reading;
+      const PhyReading& reading = *phy.reading;
       if (reading.bits.last_read() == 0) continue;
       MessageWriter entry(out, 1);
       entry.numbers(port.guid, port.port, reading.has_effective_errors);
@@ -127,7 +126,7 @@ class PhyCollector final : public PortRegisterCollector {
 
   void restore(const Message& in) override {
     in.for_each(1, [&](const Message& entry) {
-      PhyReading& reading = ports_[{entry.number(1), entry.number<PortNumber>(2)}].reading;
+      PhyReading& reading = ports_[{entry.number(1), entry.number<PortNumber>(2)}].edit();
       reading.has_effective_errors = entry.number(3) != 0;
       reading.bits.restore(entry.message(4));
       reading.codewords.restore(entry.message(5));
@@ -137,8 +136,14 @@ class PhyCollector final : public PortRegisterCollector {
 
  private:
   struct Phy {
-    PhyReading reading;
-    std::shared_ptr<const PhyReading> published;  // Null when out of date.
+    // Reports hold the reading too, so changes go into a copy. The reference is not to be kept.
+    PhyReading& edit() {
+      const auto copy = std::make_shared<PhyReading>(*reading);
+      reading = copy;
+      return *copy;
+    }
+
+    std::shared_ptr<const PhyReading> reading = std::make_shared<PhyReading>();
     bool retransmits = false;
     std::optional<Instant> link_read;         // Its mode and its last drop.
     std::optional<UnixMillis> dropped_after;  // Of a drop whose reason is still to be told.
@@ -164,8 +169,7 @@ class PhyCollector final : public PortRegisterCollector {
     if (visit.talk.is_broken()) co_return;
     phy.link_read = visit.subnet.now();
     phy.retransmits = decode_link_mode(mode).value_or(LinkMode{}).retransmits;
-    const std::optional<LastDown>& down = phy.reading.down = decode_last_down(last_down);
-    phy.published.reset();
+    const std::optional<LastDown>& down = phy.edit().down = decode_last_down(last_down);
     const std::optional<UnixMillis> dropped_after = std::exchange(phy.dropped_after, std::nullopt);
     const Port* known = visit.subnet.topology().find(visit.port);
     if (!dropped_after || !down || known == nullptr) co_return;
@@ -185,10 +189,10 @@ class PhyCollector final : public PortRegisterCollector {
     reply = co_await visit.talk.ask<Query::kBitCounters>(visit.local_port);
     const std::optional<BitCounters> second = decode_bit_counters(reply, visit.features);
     if (!second) co_return;
-    phy.published.reset();
-    phy.reading.has_effective_errors = visit.features.effective_errors;
-    if (visit.options.reads_once) phy.reading.bits.show(as_group(*first), as_group(*second));
-    GroupTotals& bits = visit.options.reads_once ? watched_bits_[visit.port] : phy.reading.bits;
+    PhyReading& reading = phy.edit();
+    reading.has_effective_errors = visit.features.effective_errors;
+    if (visit.options.reads_once) reading.bits.show(as_group(*first), as_group(*second));
+    GroupTotals& bits = visit.options.reads_once ? watched_bits_[visit.port] : reading.bits;
 
     const UnixMillis before = bits.last_read();
     const UnixMillis now = visit.subnet.wall_time();
@@ -207,8 +211,7 @@ class PhyCollector final : public PortRegisterCollector {
     reply = co_await visit.talk.ask<Query::kRetransmissions>(visit.local_port);
     const std::optional<Retransmissions> second = decode_retransmissions(reply);
     if (!second) co_return;
-    phy.published.reset();
-    GroupTotals& codewords = phy.reading.codewords;
+    GroupTotals& codewords = phy.edit().codewords;
     if (visit.options.reads_once) co_return codewords.show(as_group(*first), as_group(*second));
     codewords.add(as_group(*first), as_group(*second), visit.subnet.wall_time(),
                   kMostCodewordsPerMilli);

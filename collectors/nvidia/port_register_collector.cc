@@ -40,11 +40,14 @@ Task<std::optional<PortFeatures>> PortRegisterCollector::refresh(Chip& chip, Con
     chip.features = decode_port_features(reply);
   }
   if (chip.features && is_switch && chip.local_ports.empty()) {
-    std::map<PortNumber, unsigned> found;
+    std::vector<unsigned> found;
     const unsigned last = last_local_port(info->device_id).value_or(0);
     for (unsigned local = 1; local <= last && !talk.is_broken(); ++local) {
       reply = co_await talk.ask<Query::kIbPort>(local);
-      if (const auto port = decode_ib_port(reply)) found.emplace(*port, local);
+      const std::optional<PortNumber> port = decode_ib_port(reply);
+      if (!port) continue;
+      if (*port >= found.size()) found.resize(*port + 1);
+      if (found[*port] == 0) found[*port] = local;
     }
     if (talk.is_broken()) co_return std::nullopt;
     chip.local_ports = std::move(found);
@@ -55,8 +58,8 @@ Task<std::optional<PortFeatures>> PortRegisterCollector::refresh(Chip& chip, Con
 std::optional<unsigned> PortRegisterCollector::local_port(const Chip& chip, const Visit& visit,
                                                           PortKey port) {
   if (visit.agent.port == 0) {
-    if (!chip.local_ports.contains(port.port)) return {};
-    return chip.local_ports.at(port.port);
+    if (port.port >= chip.local_ports.size() || chip.local_ports[port.port] == 0) return {};
+    return chip.local_ports[port.port];
   }
   // The planes of an XDR adapter share a LID, and would all get the same readings.
   const std::optional<Target> target = visit.subnet.find_target(port, Priority::kBackground);

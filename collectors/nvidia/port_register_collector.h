@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "collectors/nvidia/conversation.h"
 #include "collectors/visiting_collector.h"
@@ -35,7 +36,7 @@ class PortRegisterCollector : public VisitingCollector {
   struct Chip {
     GeneralInfo info;
     std::optional<PortFeatures> features;
-    std::map<PortNumber, unsigned> local_ports;  // Of a switch.
+    std::vector<unsigned> local_ports;  // Of a switch, by InfiniBand's number. 0 is none.
   };
 
   Task<bool> visit(const Visit& visit) final;

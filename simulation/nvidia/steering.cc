@@ -7,6 +7,8 @@
 namespace nvidia_device {
 namespace {
 
+constexpr std::size_t kMostUntouchedDevices = 128;
+
 template <class T>
 T pick(const std::string& name, const std::map<std::string, T>& choices) {
   if (!choices.contains(name)) throw std::invalid_argument("cannot steer by " + name);
@@ -26,17 +28,30 @@ double Steering::now() const {
 
 Device& Steering::device(std::uint64_t guid, bool is_switch, int port_count) {
   read_new_lines();
-  if (!devices_.contains(guid))
+  if (!devices_.contains(guid)) {
+    if (devices_.size() > steered_.size() + kMostUntouchedDevices) forget_untouched();
     devices_[guid] = (is_switch ? quantum2 : connectx7)(guid, port_count);
+  }
   Device& device = devices_[guid];
-  for (const Change& change : waiting_[guid]) apply(change, device);
+  for (const Change& change : waiting_[guid]) {
+    apply(change, device);
+    steered_.insert(guid);
+  }
   waiting_.erase(guid);
   return device;
 }
 
 Steering::WideErrors& Steering::wide_errors(std::uint64_t lid, int port) {
   read_new_lines();
-  return wide_errors_[{lid, port}];
+  const auto found = wide_errors_.find({lid, port});
+  return found != wide_errors_.end() ? found->second : no_wide_errors_;
+}
+
+// They can be made again, and would count as the memory of the program that is measured.
+void Steering::forget_untouched() {
+  std::erase_if(devices_, [&](const auto& entry) {
+    return !steered_.contains(entry.first) && entry.second.harmful_requests == 0;
+  });
 }
 
 void Steering::read_new_lines() {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <fstream>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,7 @@ class Steering {
   };
 
   void read_new_lines();
+  void forget_untouched();
   static void apply(const Change& change, Device& device);
   static void apply(const Change& change, Port& port);
 
@@ -44,7 +46,9 @@ class Steering {
   double start_ = 0;
   std::map<std::uint64_t, std::vector<Change>> waiting_;
   std::map<std::uint64_t, Device> devices_;
+  std::set<std::uint64_t> steered_;
   std::map<std::pair<std::uint64_t, int>, WideErrors> wide_errors_;
+  WideErrors no_wide_errors_{};  // Of all other ports. Callers only ever clear it.
 };
 
 }  // namespace nvidia_device
