@@ -60,6 +60,15 @@ struct PortRow {
     return {key(), port->peer, node->name,
             peer_node != nullptr ? peer_node->name : std::string_view()};
   }
+  // They lie all over the topology, and waiting for them would be a quarter of a scrape.
+  // Unless it is inlined, GCC drops the call as having no effect.
+  [[gnu::always_inline]] void prefetch_labels() const {
+    __builtin_prefetch(&node->guid);
+    __builtin_prefetch(&node->name);
+    __builtin_prefetch(&port->number);
+    __builtin_prefetch(&port->peer);
+    if (peer_node != nullptr) __builtin_prefetch(&peer_node->name);
+  }
 
   // These all refer into the snapshot.
   const Node* node = nullptr;

@@ -14,6 +14,8 @@ namespace {
 constexpr auto kCompactCounters = std::to_array<std::string_view>(
     {"transmit_bytes", "transmit_wait_ticks", "symbol_errors", "link_downed", "transmit_discards"});
 
+constexpr std::size_t kRowsAhead = 8;
+
 struct CounterFamily {
   explicit CounterFamily(const CounterRow& row)
       : name(fmt::format("infiniband_port_{}_total", row.name)),
@@ -71,7 +73,10 @@ class CounterReport final : public Report {
     const auto stamp = stamp_of(id);
     const Label label{counter.label_name, counter.label_value};
     const Labels labels(&label, counter.label_name.empty() ? 0 : 1);
-    for (const PortRow& row : snapshot_->ports) {
+    const std::vector<PortRow>& rows = snapshot_->ports;
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+      const PortRow& row = rows[index];
+      if (index + kRowsAhead < rows.size()) rows[index + kRowsAhead].prefetch_labels();
       if (const std::optional<std::uint64_t> total = snapshot_->total(row, id)) {
         sink.port_sample(row.labels(), labels, scaled(*total, counter.scale()),
                          stamp != nullptr ? row.*stamp : 0);
