@@ -38,7 +38,7 @@ class Site:
         self.table = self.directory / "counters.table"
         self.dump_file = lab.new_directory("dump") / "counters.log"
 
-    def start_opensm(self, host=None, **options):
+    def start_opensm(self, **options):
         settings = {
             "perfmgr": "TRUE",
             "perfmgr_sweep_time_s": 1,
@@ -47,7 +47,7 @@ class Site:
             "event_plugin_options": f"--other=1 --ibfabric-directory={self.directory} --more",
             **options,
         }
-        self.opensm = self.lab.opensm(self.fabric, settings, host, {"LD_LIBRARY_PATH": str(BUILD)})
+        self.opensm = self.lab.opensm(self.fabric, settings, None, {"LD_LIBRARY_PATH": str(BUILD)})
 
     def console(self, command):
         """Returns once OpenSM has carried it out."""
@@ -169,14 +169,16 @@ def test_a_node_that_returns_is_not_counted_again(site):
     assert metrics.value(RECEIVE_ERRORS, site.host_port) == 0
 
 
-def test_the_table_is_private_and_damage_to_it_spares_opensm(site, topology):
+def test_the_table_is_private_and_damage_to_it_spares_opensm(lab, site, topology):
     exporter = site.plugin_exporter()
     assert stat.S_IMODE(site.table.stat().st_mode) == 0o640
 
-    first = site.opensm
-    site.start_opensm(host=topology.adapters[7], perfmgr="FALSE")
-    assert "another OpenSM writes here" in site.opensm.log
-    site.opensm = first
+    # On another fabric: ibsim can lose an SMP to a starting OpenSM and never time it out, which
+    # stops the master's sweeps.
+    other = Site(lab, topology)
+    other.directory = site.directory
+    other.start_opensm(perfmgr="FALSE")
+    assert "another OpenSM writes here" in other.opensm.log
 
     os.truncate(site.table, 0)
     site.fabric.add(site.port, SymbolErrorCounter=5)
